@@ -8,7 +8,7 @@ from typing import Any
 
 from sqltree.api.scoring import Scoring, scoring
 from sqltree.emit.outline import Outline, outcome_text
-from sqltree.emit.sql import Cases
+from sqltree.emit.routing import RULE_ID
 from sqltree.errors import SourceError
 from sqltree.model.columns import Column, Kind, Value
 from sqltree.model.format import to_json
@@ -86,9 +86,9 @@ def explain(
         more = [column for column in keys if column.name not in columns]
         columns |= {column.name: column for column in more}
         # The tree's own SQL picks the rule, so an explanation cannot disagree with a prediction.
-        selected = ", ".join([Cases(tree).rule_id(), *map(key_sql, columns.values())])
+        selected = ", ".join([RULE_ID, *map(key_sql, columns.values())])
         limited = "" if limit is None else f" LIMIT {int(limit)}"
-        rows = opened.engine.run(f"SELECT {selected} FROM {opened.rows(*more)}{limited}")
+        rows = opened.engine.run(f"SELECT {selected} FROM {opened.ruled(opened.rows(*more))}{limited}")
     tracer, all_rules, start = _Tracer(tree), rules(tree), outcome_text(tree, tree.nodes[0])
     explanations = []
     for number, (rule_id, *cells) in enumerate(rows, 1):

@@ -4,15 +4,14 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqltree.api.coding import Coded
 from sqltree.api.scoring import Scoring
+from sqltree.emit.coding import Coded
 from sqltree.emit.conditions import condition_sql
 from sqltree.emit.naming import check_clashes, distinct_names
-from sqltree.emit.outputs import Output, outputs
+from sqltree.emit.outputs import outputs
 from sqltree.emit.quoting import identifier
-from sqltree.emit.sql import Cases, literal
+from sqltree.emit.routing import output_sql
 from sqltree.errors import OptionError
-from sqltree.model.columns import Kind
 from sqltree.model.splits import Members
 from sqltree.model.tree import Tree
 
@@ -57,16 +56,12 @@ class Prediction:
         read += [f"{sql} AS {aliases[name]}" for name, sql in fitted.items()]
         source = opened.local([*kept, *opened.found(opened.columns).values()])
         rows = f"(SELECT {', '.join(read) or 'NULL'} FROM {source})"
-        dialect = Coded(opened.engine, tree, aliases)
-        rows = dialect.rows(rows) + self._counting_unseen(dialect, aliases)
+        routing = opened.routing(aliases)
+        rows = routing.ruled(routing.coded(rows) + self._counting_unseen(routing.dialect, aliases))
 
-        cases, selected = Cases(tree, dialect, aliases, indent=""), [f"k{number}" for number in range(len(kept))]
-        if len(added) == 1:
-            selected.append(_typed(cases.prediction(), added[0]))
-        else:
-            rows = f"(SELECT {', '.join([*selected, cases.rule_id()])} AS rule_id FROM {rows})"
-            selected += [_typed(_by_rule_id(tree, output), output) for output in added]
-        names = map(identifier, [*kept, *distinct_names(new, dialect)])
+        selected = [f"k{number}" for number in range(len(kept))]
+        selected += [f"CAST({output_sql(tree, output)} AS {output.column.sql_type})" for output in added]
+        names = map(identifier, [*kept, *distinct_names(new, routing.dialect)])
         self.sql = f"SELECT {', '.join(map(' AS '.join, zip(selected, names, strict=True)))} FROM {rows}"
 
     def _counting_unseen(self, dialect: Coded, aliases: dict[str, str]) -> str:
@@ -83,26 +78,12 @@ class Prediction:
 
     def report_unseen(self, rows: int) -> None:
         """Call once the query has run."""
-        for name, counter in self._counters.items():
-            unseen = self._opened.engine.one(f"SELECT nextval('{counter}') - 1")[0]
+        if not self._counters:
+            return
+        counts = ", ".join(f"nextval('{counter}') - 1" for counter in self._counters.values())
+        for name, unseen in zip(self._counters, self._opened.engine.one(f"SELECT {counts}"), strict=True):
             if unseen and unseen >= MANY_UNSEEN * rows:
                 logging.getLogger("sqltree").warning(
                     f"Column {name!r} has a value that training never saw in {unseen:,} of {rows:,} rows "
                     f"({unseen / rows:.0%}). They take each split's default branch. Check its spelling, or train again."
                 )
-
-
-def _typed(sql: str, output: Output) -> str:
-    return f"CAST({sql} AS {output.column.sql_type})"
-
-
-def _by_rule_id(tree: Tree, output: Output) -> str:
-    if output.column.name == "rule_id":
-        return "rule_id"
-    values, kind = [output.at(position) for position in tree.rule_ids], output.column.kind
-    # A list in a string parses far faster than a list of literals.
-    if kind is Kind.DOUBLE:
-        return f"('{values}'::DOUBLE[])[rule_id]"
-    places = {value: place for place, value in enumerate(dict.fromkeys(values), 1)}
-    listed = ", ".join(literal(value, kind) for value in places)
-    return f"[{listed}][('{[places[value] for value in values]}'::INTEGER[])[rule_id]]"

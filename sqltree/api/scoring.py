@@ -1,18 +1,19 @@
 """Open a source for a tree, and count how the tree does on it."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqltree.api.coding import Coded
 from sqltree.api.evaluation import Evaluation, evaluate_classes, evaluate_numbers
 from sqltree.api.settings import sort_options
 from sqltree.emit.counting import UNKNOWN_CLASS, Counted, class_position_sql, counts_sql
 from sqltree.emit.dialect import Dialect
-from sqltree.emit.dialects import dialect_named
+from sqltree.emit.dialects import PlainDuckDB, dialect_named
+from sqltree.emit.outputs import outputs
 from sqltree.emit.quoting import identifier
+from sqltree.emit.routing import RULE_ID, Routing, output_sql, routing_for
 from sqltree.emit.sql import Cases
 from sqltree.engines.duck import Duck, EngineOptions
 from sqltree.engines.remote import ROWS
@@ -63,11 +64,24 @@ class Scoring:
     def rows(self, *more: Column) -> str:
         """The source with the columns that the tree needs, and `more`, in the model's names and kinds."""
         columns = [*self.columns, *more]
-        return self._selected(columns, self.local(list(self.found(columns).values())))
+        return self.selected(columns, self.local(list(self.found(columns).values())))
 
-    def _selected(self, columns: Sequence[Column], source: str, *also: str) -> str:
+    def selected(self, columns: Sequence[Column], source: str, *also: str) -> str:
         selected = [f"{sql} AS {identifier(name)}" for name, sql in self.fitted(columns).items()]
         return f"(SELECT {', '.join([*selected, *also]) or 'NULL'} FROM {source})"
+
+    def routing(self, names: Mapping[str, str]) -> Routing:
+        """For rows that have the fitted columns under `names`."""
+        types = {name: self.relation.types[found] for name, found in self.found(self.columns).items()}
+        routing = routing_for(self.tree, names, types)
+        if routing.setup:
+            self.engine.run("; ".join(routing.setup))
+        return routing
+
+    def ruled(self, rows: str) -> str:
+        """`rows`, which have the fitted columns under the model's names, with RULE_ID."""
+        routing = self.routing({column.name: identifier(column.name) for column in self.columns})
+        return routing.ruled(routing.coded(rows))
 
     def dialect(self, columns: Sequence[Column]) -> tuple[Dialect, list[Column]]:
         """The SQL of the source's own engine, and the columns that it would misread there for their type."""
@@ -127,9 +141,9 @@ class Scoring:
             return None
         names = {name: dialect.identifier(found) for name, found in self.found(columns).items()}
         label = class_position_sql(target, self.tree.classes, dialect, names[target.name])
-        sql = counts_sql(
-            Cases(self.tree, dialect, names), remote.sql, label, names[target.name], _by_role(weights, names)
-        )
+        cases = Cases(self.tree, dialect, names)
+        regression = None if self.tree.classes else (names[target.name], cases.prediction())
+        sql = counts_sql(dialect, remote.sql, cases.rule_id(), label, regression, _by_role(weights, names))
         counts = [Counted.of(row) for row in remote.run(sql)]
         if any(counted.label == UNKNOWN_CLASS for counted in counts):
             return None
@@ -143,14 +157,13 @@ class Scoring:
         names = {column.name: identifier(column.name) for column in columns}
         if remote:
             grouped = remote.groups(self.engine, list(dict.fromkeys(self.found(columns).values())))
-            source, factors = self._selected(columns, grouped, ROWS), {"copies": ROWS}
+            source, factors = self.selected(columns, grouped, ROWS), {"copies": ROWS}
         else:
-            source, factors = self._selected(columns, self.relation.sql), {}
-        dialect = Coded(self.engine, tree, names)
+            source, factors = self.selected(columns, self.relation.sql), {}
+        dialect = PlainDuckDB()
         label = key_sql(target) if tree.classes else class_position_sql(target, (), dialect, names[target.name])
-        sql = counts_sql(
-            Cases(tree, dialect), dialect.rows(source), label, names[target.name], factors | _by_role(weights, names)
-        )
+        regression = None if tree.classes else (names[target.name], output_sql(tree, outputs(tree)[0]))
+        sql = counts_sql(dialect, self.ruled(source), RULE_ID, label, regression, factors | _by_role(weights, names))
         counts = map(Counted.of, self.engine.run(sql))
         return [
             (counted, None if counted.label is None else value_of(counted.label, target.kind)) for counted in counts

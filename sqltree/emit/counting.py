@@ -6,7 +6,6 @@ from typing import Any, Self
 
 from sqltree.emit.conditions import condition_sql
 from sqltree.emit.dialect import Dialect
-from sqltree.emit.sql import Cases
 from sqltree.model.columns import Column, Kind, Value
 from sqltree.model.splits import Members
 
@@ -50,14 +49,21 @@ def class_position_sql(target: Column, classes: Sequence[Value], dialect: Dialec
     return f"CASE {whens} ELSE {UNKNOWN_CLASS if classes else 0} END"
 
 
-def counts_sql(cases: Cases, source: str, label: str, target: str, factors: Mapping[str, str]) -> str:
+def counts_sql(
+    dialect: Dialect,
+    source: str,
+    rule_id: str,
+    label: str,
+    regression: tuple[str, str] | None,
+    factors: Mapping[str, str],
+) -> str:
     """One `Counted` for each rule and label.
 
-    `factors` may have SQL for a row's `weight`, its `frequency`, and the `copies` that it stands for.
+    `regression` has SQL for the target and its prediction, if they are numbers. `factors` may have SQL for a row's
+    `weight`, its `frequency`, and the `copies` that it stands for.
     """
-    dialect = cases.dialect
     one = dialect.double(dialect.literal(1.0, Kind.DOUBLE))  # Integers could overflow.
-    inner = [f"{cases.rule_id()} AS rule_id", f"{label} AS label"]
+    inner = [f"{rule_id} AS rule_id", f"{label} AS label"]
     inner += [f"{dialect.operand(sql, Kind.DOUBLE)} * {one} AS {role}" for role, sql in factors.items()]
     rows = " * ".join(role for role in ("copies", "frequency") if role in factors) or "1"
     weight = f"{rows} * weight" if "weight" in factors else rows
@@ -70,9 +76,10 @@ def counts_sql(cases: Cases, source: str, label: str, target: str, factors: Mapp
     for role, more in (("weight", ""), ("frequency", " AND frequency = round(frequency)")):
         valid = f"{role} >= 0 AND {role} < {largest}{more}"
         figures.append(f"sum(CASE WHEN {valid} THEN 0 ELSE 1 END)" if role in factors else "0")
-    if not cases.tree.classes:
+    if regression:
+        target, prediction = regression
         y = f"{dialect.operand(target, Kind.DOUBLE)} * {one}"
-        inner += [f"{y} AS y", f"{y} - {cases.prediction()} AS miss"]
+        inner += [f"{y} AS y", f"{y} - {prediction} AS miss"]
         figures += [f"sum({weight} * {each})" for each in ("miss", "miss * miss", "abs(miss)")] + ["min(y)", "max(y)"]
     ruled = f"SELECT {', '.join(inner)} FROM {source}"
     return f"SELECT rule_id, label, {', '.join(figures)} FROM ({ruled}) ruled GROUP BY rule_id, label ORDER BY 1, 2"

@@ -63,6 +63,10 @@ class Cases:
                 settled[position] = outcome(position)
             elif merge and len(below := {settled.get(child) for child in node.children}) == 1 and None not in below:
                 settled[position] = settled[node.children[0]]
+        return self.down_to(settled, note)
+
+    def down_to(self, settled: Mapping[int, str], note: Callable[[int], str] | None = None) -> str:
+        """The expression that gives the SQL in `settled` for the first of its nodes that a row reaches."""
         if 0 in settled:
             return settled[0]
         lines = ["CASE"]
@@ -119,8 +123,3 @@ class Cases:
 
     def rule_id(self) -> str:
         return self.write(lambda position: str(self.tree.rule_ids[position]))
-
-
-def prediction_case(tree: Tree) -> str:
-    """In DuckDB's SQL, for columns of the model's own kinds."""
-    return Cases(tree).prediction()

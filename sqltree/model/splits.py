@@ -81,6 +81,22 @@ class CategorySplit:
 Split: TypeAlias = ThresholdSplit | CategorySplit
 
 
+def halve(split: Split, branches: range) -> tuple[Condition, range, range]:
+    """For rows that take one of several `branches`: a condition, the branches where it holds, and the others."""
+    middle = len(branches) // 2
+    tested, rest = branches[:middle], branches[middle:]
+    if (split.other_branch if isinstance(split, CategorySplit) else split.null_branch) in tested:
+        tested, rest = rest, tested
+    first = split.condition(tested[0])
+    if len(tested) == 1:
+        return first, tested, rest
+    if isinstance(split, CategorySplit):
+        values = tuple(value for branch in tested for value in split.groups[branch])
+        return Members(split.column, values, False, split.null_branch in tested), tested, rest
+    bounds = (None, *split.thresholds, None)
+    return Range(split.column, bounds[tested.start], bounds[tested.stop], False), tested, rest
+
+
 def intersect(first: Condition, second: Condition) -> Condition:
     """The one condition that says both of two conditions on a column."""
     column, nulls = first.column, first.nulls and second.nulls

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from sqltree.api.model import Model
+from sqltree.api.scoring import Scoring
 from sqltree.api.training import train
+from sqltree.emit.outputs import outputs
 from sqltree.emit.quoting import identifier
-from sqltree.emit.sql import prediction_case
+from sqltree.emit.routing import output_sql
 from sqltree.engines.duck import Duck
 from sqltree.model.columns import Column, Kind
 from sqltree.model.tree import Tree
@@ -42,13 +44,13 @@ def learn(engine: Duck, totals: str, layout: Layout, options: Mapping[str, Any])
     return Model(model.tree, replace(summary, options=chosen, set_aside=layout.set_aside | summary.set_aside))
 
 
-def predictions_sql(tree: Tree, relation: Relation, carried: Mapping[str, str]) -> str:
+def predictions_sql(engine: Duck, tree: Tree, relation: Relation, carried: Mapping[str, str]) -> str:
     """A subquery of the tree's `prediction` for each row in order, and of `carried`, given as alias → SQL."""
-    values = conformed(relation, [feature.column for feature in tree.used_features], known_values(tree))
-    selected = [f"{sql} AS {identifier(name)}" for name, sql in values.items()]
-    selected += [f"{sql} AS {alias}" for alias, sql in carried.items()]
-    rows = f"SELECT {', '.join(selected)} FROM {relation.sql}"
-    return f"(SELECT {prediction_case(tree)} AS prediction, {', '.join(carried)} FROM ({rows}))"
+    opened = Scoring(tree, engine, relation)
+    rows = opened.selected(opened.columns, relation.sql, *(f"{sql} AS {alias}" for alias, sql in carried.items()))
+    return (
+        f"(SELECT {output_sql(tree, outputs(tree)[0])} AS prediction, {', '.join(carried)} FROM {opened.ruled(rows)})"
+    )
 
 
 def score(engine: Duck, tree: Tree, statistics: str) -> float | None:
@@ -57,7 +59,7 @@ def score(engine: Duck, tree: Tree, statistics: str) -> float | None:
     target = tree.target if tree.classes else Column(tree.target.name, Kind.DOUBLE, "DOUBLE")
     truth = conformed(relation, [target], known_values(tree))[target.name]
     # WEIGHT is a name that no feature can have.
-    rows = predictions_sql(tree, relation, {COUNT: COUNT, WEIGHT: truth})
+    rows = predictions_sql(engine, tree, relation, {COUNT: COUNT, WEIGHT: truth})
     each = f"(prediction = {WEIGHT})::INTEGER" if tree.classes else f"pow(prediction - {WEIGHT}, 2)"
     (mean,) = engine.one(f"SELECT fsum({COUNT} * {each}) / sum({COUNT}) FROM {rows} WHERE {WEIGHT} IS NOT NULL")
     return mean if tree.classes or mean is None else math.sqrt(mean)
