@@ -1,7 +1,6 @@
 """Write a file whole or not at all."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +15,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield Path(path)  # A device or a pipe is written to, never replaced.
         return
     final = Path(path).resolve()
-    scratch = final.with_name(f".{secrets.token_hex(6)}.{final.name}")
+    scratch = final.with_name(f".{os.urandom(6).hex()}.{final.name}")
     try:
         scratch.touch()
         if final.is_file():

@@ -1,23 +1,27 @@
-"""The methods of a Model that put it to work on data."""
+"""The methods of a Model that put it to work on data.
+
+Each loads what it needs when it is called, so that a program which only trains does not wait for the rest.
+"""
 
 import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from sqltree.api import verifying, writing
-from sqltree.api.evaluation import Evaluation
-from sqltree.api.predicting import Prediction, Wanted, check_proba
-from sqltree.api.scoring import scoring
 from sqltree.atomic import check_output
-from sqltree.emit.dialects import dialect_named
-from sqltree.emit.export import FORMS, LAYOUTS, ExportOptions, export
-from sqltree.emit.naming import NAME_CASES
 from sqltree.errors import OptionError
 from sqltree.learn.options import check_choice
 from sqltree.model.tree import Tree
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from sqltree.api.evaluation import Evaluation
+    from sqltree.api.verifying import Verification
+
+
+def _check_proba(tree: Tree, proba: bool) -> None:
+    if proba and not tree.classes:
+        raise OptionError("A regression has no class probabilities. Leave out --proba.")
 
 
 class Deployable:
@@ -40,7 +44,10 @@ class Deployable:
         """
         import pandas as pd
 
-        check_proba(self.tree, proba)
+        from sqltree.api.predicting import Prediction, Wanted
+        from sqltree.api.scoring import scoring
+
+        _check_proba(self.tree, proba)
         with scoring(self.tree, source, options) as opened:
             prediction = Prediction(opened, Wanted(proba, rule_id, reason, keep, prefix))
             frame = opened.engine.frame(prediction.sql)
@@ -68,7 +75,11 @@ class Deployable:
 
         With `into` they make a new table, in the source's database or in the DuckDB file `output`.
         """
-        check_proba(self.tree, proba)
+        from sqltree.api import writing
+        from sqltree.api.predicting import Wanted
+        from sqltree.api.scoring import scoring
+
+        _check_proba(self.tree, proba)
         wanted = Wanted(proba, rule_id, reason, keep, prefix)
         path = output if isinstance(output, str | os.PathLike) else None
         if into is None and (replace or output is None):
@@ -90,8 +101,10 @@ class Deployable:
 
     def evaluate(
         self, source: object, *, weight: str | None = None, frequency: str | None = None, **options: Any
-    ) -> Evaluation:
+    ) -> "Evaluation":
         """Score the model on rows that have the target. All counting happens in the database."""
+        from sqltree.api.scoring import scoring
+
         with scoring(self.tree, source, options) as opened:
             return opened.by_rule(weight, frequency)[0]
 
@@ -103,10 +116,14 @@ class Deployable:
         keep: str | Sequence[str] = (),
         examples: int = 10,
         **options: Any,
-    ) -> verifying.Verification:
+    ) -> "Verification":
         """Run the export, or the expression `sql`, on the source's own engine, and compare each row with the model."""
+        from sqltree.api.predicting import Wanted
+        from sqltree.api.scoring import scoring
+        from sqltree.api.verifying import verify
+
         with scoring(self.tree, source, options) as opened:
-            return verifying.verify(opened, sql, Wanted(keep=keep).kept(opened), examples)
+            return verify(opened, sql, Wanted(keep=keep).kept(opened), examples)
 
     def to_sql(
         self,
@@ -127,13 +144,17 @@ class Deployable:
         comments: bool = False,
     ) -> str:
         """One expression, ready for SELECT … FROM; or the `form` "select", "view", "function" or "dbt"."""
+        from sqltree.emit.dialects import dialect_named
+        from sqltree.emit.export import FORMS, LAYOUTS, ExportOptions, export
+        from sqltree.emit.naming import NAME_CASES
+
         of_tables = {"proba": proba, "rule-id": rule_id, "reason": reason, "table": table, "keep": keep}
         tabular = [flag for flag, given in {**of_tables, "prefix": prefix}.items() if given]
         form = form or ("select" if tabular else "expression")
         check_choice("as", form, FORMS)
         check_choice("name_case", name_case, NAME_CASES)
         check_choice("layout", layout, LAYOUTS)
-        check_proba(self.tree, proba)
+        _check_proba(self.tree, proba)
         if form in ("expression", "function") and tabular:
             raise OptionError(
                 f"--as {form} gives one value, so it takes no --{tabular[0]}. Choose the value with --value, "

@@ -11,9 +11,7 @@ from sqltree.emit.naming import check_clashes, distinct_names
 from sqltree.emit.outputs import outputs
 from sqltree.emit.quoting import identifier
 from sqltree.emit.routing import output_sql
-from sqltree.errors import OptionError
 from sqltree.model.splits import Members
-from sqltree.model.tree import Tree
 
 MANY_UNSEEN = 0.05  # The share of rows with a new value in one column that earns a notice.
 
@@ -33,11 +31,6 @@ class Wanted:
         relation, keep = opened.relation, [self.keep] if isinstance(self.keep, str) else self.keep
         found = (relation.types if name == "*" else [relation.find(str(name))] for name in keep)
         return list(dict.fromkeys(name for names in found for name in names))
-
-
-def check_proba(tree: Tree, proba: bool) -> None:
-    if proba and not tree.classes:
-        raise OptionError("A regression has no class probabilities. Leave out --proba.")
 
 
 class Prediction:

@@ -1,5 +1,7 @@
 """The methods of a Model that show it to people."""
 
+from collections.abc import Callable
+from importlib import import_module
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +18,15 @@ if TYPE_CHECKING:
     from sqltree.api.explaining import Explanation
 
 _NOTEBOOK_ENDS = 16
+# By format, its function in `sqltree.emit`. Only the one in use is loaded, with its libraries.
+_PICTURES = {"tree": "text.tree_text", "dot": "dot.tree_dot", "svg": "svg.tree_svg"}
+_LISTINGS = {"rules": "text.rules_text", "markdown": "tables.rules_markdown", "csv": "tables.rules_csv"}
+
+
+def _writer(path: str) -> Callable[[Any], str]:
+    module, name = path.split(".")
+    found: Callable[[Any], str] = getattr(import_module(f"sqltree.emit.{module}"), name)
+    return found
 
 
 def _check_count(name: str, count: object) -> None:
@@ -47,17 +58,13 @@ class Presentable:
 
     def show(self, format: str = "tree", depth: int | None = None) -> str:
         """The tree as `tree`, `dot` or `svg`, folded below `depth`; or its rules as `rules`, `markdown` or `csv`."""
-        from sqltree.emit import dot, svg, tables
-
-        pictures = {"tree": text.tree_text, "dot": dot.tree_dot, "svg": svg.tree_svg}
-        listings = {"rules": text.rules_text, "markdown": tables.rules_markdown, "csv": tables.rules_csv}
-        check_choice("format", format, [*pictures, *listings])
+        check_choice("format", format, [*_PICTURES, *_LISTINGS])
         _check_count("depth", depth)
-        if format in pictures:
-            return pictures[format](Outline(self.tree, depth))
+        if format in _PICTURES:
+            return _writer(_PICTURES[format])(Outline(self.tree, depth))
         if depth is not None:
             raise OptionError(f"--depth folds a tree, but {format} lists whole rules. Use tree, dot or svg.")
-        return listings[format](self.tree)
+        return _writer(_LISTINGS[format])(self.tree)
 
     def explain(
         self, source: object, *, key: str | None = None, limit: int | None = None, **options: Any

@@ -1,5 +1,7 @@
 """The `sqltree` command: thin wrappers that call one function of the Python API and print."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -9,8 +11,13 @@ from sqltree.cli import learning, inspecting, deploying, updating  # noqa: F401 
 from sqltree.cli.app import app
 from sqltree.errors import SqltreeError
 
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
+
 
 def main() -> None:
+    # Modules and trees are many objects and no garbage. Searching them, above all on the way out, is wasted time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     # Like Ctrl-C, a request to end cancels the running statement and removes the temporary folder.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

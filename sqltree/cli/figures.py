@@ -1,6 +1,5 @@
 """Results as text for people."""
 
-import statistics
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -83,6 +82,8 @@ def evaluation_text(scores: "Evaluation") -> str:
 
 
 def cross_validation_text(result: "CrossValidation") -> str:
+    import statistics
+
     name = "RMSE" if result.accuracy is None else "accuracy"
     spread = f"{statistics.fmean(result.scores):.4f} ± {statistics.stdev(result.scores):.4f}"
     head = f"{len(result.folds)} folds: {name} {spread}, {result.mean_leaves:,.1f} leaves on average"
