@@ -1,9 +1,9 @@
 """How well a tree predicts, worked out from what the database counted at each leaf."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from itertools import groupby
 from typing import Any
 
 from sqltree.model.columns import Value
@@ -88,16 +88,13 @@ def evaluate_classes(labels: tuple[Value, ...], leaves: Iterable[tuple[Node, Tal
 
 def roc_steps(leaves: Iterable[tuple[Node, Tally]], position: int) -> list[tuple[float, float]]:
     """Rows of one class and of all others at each probability of that class, from the highest down."""
-
-    def probability(entry: tuple[Node, Tally]) -> float:
-        leaf = entry[0]
-        return leaf.counts[position] / leaf.weight if position < len(leaf.counts) else 0.0
-
+    tied: dict[float, list[Tally]] = defaultdict(list)
+    for leaf, tally in leaves:
+        tied[leaf.counts[position] / leaf.weight if position < len(leaf.counts) else 0.0].append(tally)
     steps = []
-    for _, tied in groupby(sorted(leaves, key=probability, reverse=True), key=probability):
-        tallies = [tally for _, tally in tied]
-        positives = sum(tally.counts.get(position, 0.0) for tally in tallies)
-        steps.append((positives, max(sum(tally.weight for tally in tallies) - positives, 0.0)))
+    for probability in sorted(tied, reverse=True):
+        positives = sum([tally.counts.get(position, 0.0) for tally in tied[probability]])
+        steps.append((positives, max(sum([tally.weight for tally in tied[probability]]) - positives, 0.0)))
     return steps
 
 

@@ -1,18 +1,20 @@
 """Why a row gets its prediction: the rule that fired, and each test on the way to it."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
+from itertools import starmap
 from typing import Any
 
 from sqltree.api.scoring import Scoring, scoring
-from sqltree.emit.outline import Outline, outcome_text
+from sqltree.emit.outline import heading_text, outcome_text
 from sqltree.emit.routing import RULE_ID
 from sqltree.errors import SourceError
 from sqltree.model.columns import Column, Kind, Value
 from sqltree.model.format import to_json
-from sqltree.model.rules import Rule, readable, rules
+from sqltree.model.rules import Rule, readable, rule_at
+from sqltree.model.splits import Split
 from sqltree.model.tree import Tree
 from sqltree.stats.keys import key_sql, value_of
 
@@ -89,13 +91,13 @@ def explain(
         selected = ", ".join([RULE_ID, *map(key_sql, columns.values())])
         limited = "" if limit is None else f" LIMIT {int(limit)}"
         rows = opened.engine.run(f"SELECT {selected} FROM {opened.ruled(opened.rows(*more))}{limited}")
-    tracer, all_rules, start = _Tracer(tree), rules(tree), outcome_text(tree, tree.nodes[0])
+    tracer, start = _Tracer(tree), outcome_text(tree, tree.nodes[0])
     explanations = []
     for number, (rule_id, *cells) in enumerate(rows, 1):
         values = {column.name: _value(cell, column) for column, cell in zip(columns.values(), cells, strict=True)}
         named = {column.name: values[column.name] for column in keys}
         steps = tuple(tracer.steps(rule_id, values))
-        explanations.append(Explanation(number, named, all_rules[rule_id - 1], start, steps))
+        explanations.append(Explanation(number, named, tracer.rule(rule_id), start, steps))
     return explanations
 
 
@@ -121,18 +123,25 @@ class _Tracer:
     """Walks from the root to a rule's leaf."""
 
     def __init__(self, tree: Tree) -> None:
-        self.tree = tree
-        self.headings = Outline(tree).headings
-        self.leaves = list(tree.rule_ids)
+        leaves = list(tree.rule_ids)
         self.had_nulls = {feature.column.name: feature.has_nulls for feature in tree.used_features}
         self.categories = {feature.column.name: set(feature.categories) for feature in tree.used_features}
+        # Only what the rows reach is worded, and that only once.
+        self.rule = cache(lambda rule_id: rule_at(tree, leaves[rule_id - 1]))
+        self.way = cache(lambda rule_id: list(starmap(self.worded, tree.way_to(leaves[rule_id - 1]))))
+        self.tree = tree
+        self.words: dict[int, tuple[str, str, float, str]] = {}
+
+    def worded(self, split: Split, branch: int, position: int) -> tuple[str, str, float, str]:
+        """A step's column, condition, rows and outcome."""
+        if position not in self.words:
+            tree, node = self.tree, self.tree.nodes[position]
+            heading = heading_text(tree, split, branch)
+            self.words[position] = split.column.name, heading, node.rows, outcome_text(tree, node)
+        return self.words[position]
 
     def steps(self, rule_id: int, values: Mapping[str, Value | None]) -> Iterator[Step]:
-        node = self.tree.nodes[0]
-        while split := node.split:
-            # Nodes lie depth first, so the leaf is under the last child that does not come after it.
-            position = node.children[bisect_right(node.children, self.leaves[rule_id - 1]) - 1]
-            node, name = self.tree.nodes[position], split.column.name
+        for name, heading, rows, outcome in self.way(rule_id):
             value, known = values[name], self.categories[name]
             unseen = not self.had_nulls[name] if value is None else bool(known) and value not in known
-            yield Step(name, value, self.headings[position], unseen, node.rows, outcome_text(self.tree, node))
+            yield Step(name, value, heading, unseen, rows, outcome)

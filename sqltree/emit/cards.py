@@ -1,11 +1,10 @@
 """A node as a card: the condition that leads to it, its class shares, and what it predicts.
 
-The SVG picture and the report's tree place the same cards.
+The SVG picture and the report's tree place the same cards. A card is plain data, which each turns into elements.
 """
 
 from dataclasses import dataclass
-
-import drawsvg as draw  # type: ignore[import-untyped]
+from typing import NamedTuple, TypeAlias
 
 from sqltree.emit.colours import INK, MUTED, RULED, TRACK, Palette
 from sqltree.emit.outline import Outline, certainty_text, count_text, outcome_text, prediction_text
@@ -28,15 +27,30 @@ _BAR_HEIGHT = 7
 _CELL_WIDTH = 6.4  # About what a letter of a heading takes.
 
 
+Attributes: TypeAlias = tuple[tuple[str, float | str], ...]  # Never users' text.
+
+
+class Shape(NamedTuple):
+    """An SVG element."""
+
+    tag: str
+    attributes: Attributes
+    text: str = ""
+
+
 @dataclass(frozen=True)
 class Card:
-    group: draw.Group  # Drawn from its top left corner.
+    shapes: list[Shape]  # Drawn from its top left corner, in INK unless they say otherwise.
     height: int
     colour: str
 
 
-def label(words: str, size: float, x: float, y: float, **style: object) -> draw.Text:
-    return draw.Text(words, size, round(x, 1), round(y, 1), **style)
+def _label(words: str, size: float, x: float, y: float, *style: tuple[str, str]) -> Shape:
+    return Shape("text", (("x", x), ("y", y), ("font-size", size), *style), words)
+
+
+def _box(x: float, y: float, width: float, height: float, *style: tuple[str, float | str]) -> Shape:
+    return Shape("rect", (("x", x), ("y", y), ("width", width), ("height", height), *style))
 
 
 def cards(outline: Outline) -> dict[int, Card]:
@@ -54,25 +68,25 @@ def _card(outline: Outline, palette: Palette, position: int) -> Card:
     bar_top = 10 + _LINE_HEIGHT * len(lines)
     height = bar_top + _BAR_HEIGHT + 22
 
-    group = draw.Group(fill=INK)
-    group.append_title(f"{heading} → {outcome_text(tree, node)}")
-    group.append(draw.Rectangle(0, 0, WIDTH, height, rx=7, fill="white", stroke=colour if rule_id else RULED))
+    shapes = [
+        Shape("title", (), f"{heading} → {outcome_text(tree, node)}"),
+        _box(0, 0, WIDTH, height, ("rx", 7), ("fill", "white"), ("stroke", colour if rule_id else RULED)),
+    ]
     if rule_id:
-        group.append(draw.Rectangle(0, 0, WIDTH, height, rx=7, fill=colour, opacity=0.1))
-    for number, line in enumerate(lines):
-        group.append(label(line, 12, _PADDING, 18 + _LINE_HEIGHT * number))
+        shapes.append(_box(0, 0, WIDTH, height, ("rx", 7), ("fill", colour), ("opacity", 0.1)))
+    shapes += [_label(line, 12, _PADDING, 18 + _LINE_HEIGHT * number) for number, line in enumerate(lines)]
     for start, share, fill in _class_shares(node, palette) if tree.classes else _spread(node, palette):
         x, width = round(_PADDING + _INNER * start, 1), round(_INNER * share, 1)
-        group.append(draw.Rectangle(x, bar_top, width, _BAR_HEIGHT, fill=fill))
+        shapes.append(_box(x, bar_top, width, _BAR_HEIGHT, ("fill", fill)))
 
     figures = f"{certainty_text(tree, node)} · {count_text(node.rows, 'row')}"
     room = max(int((_INNER - 5.2 * len(figures) - 4) / _CELL_WIDTH), 4)
     prediction = shorten(prediction_text(tree, node), room) if tree.classes else prediction_text(tree, node)
-    group.append(label(prediction, 12, _PADDING, height - 8, font_weight="bold"))
-    group.append(label(figures, 10.5, WIDTH - _PADDING, height - 8, fill=MUTED, text_anchor="end"))
+    shapes.append(_label(prediction, 12, _PADDING, height - 8, ("font-weight", "bold")))
+    shapes.append(_label(figures, 10.5, WIDTH - _PADDING, height - 8, ("fill", MUTED), ("text-anchor", "end")))
     if rule_id:
-        group.append(label(f"#{rule_id}", 11, WIDTH + 7, height / 2 + 4, fill=MUTED))
-    return Card(group, height, colour)
+        shapes.append(_label(f"#{rule_id}", 11, WIDTH + 7, height / 2 + 4, ("fill", MUTED)))
+    return Card(shapes, height, colour)
 
 
 def _class_shares(node: Node, palette: Palette) -> list[tuple[float, float, str]]:

@@ -66,6 +66,11 @@ class Dialect:
 
         return sqlglot.Dialect.get_or_raise(self.name).generator(unsupported_level=sqlglot.ErrorLevel.RAISE)
 
+    @cached_property
+    def _quoted(self) -> dict[str, str]:
+        """A large tree names the same few categories many times."""
+        return {}
+
     def refuse(self, what: str, way_out: str) -> NoReturn:
         raise OptionError(f"{self.title} cannot hold {what}. {way_out}")
 
@@ -77,9 +82,11 @@ class Dialect:
         return self._generator.sql(exp.to_identifier(name, quoted=True))
 
     def quote(self, text: str) -> str:
-        from sqlglot import exp
+        if text not in self._quoted:
+            from sqlglot import exp
 
-        return self._generator.sql(exp.Literal.string(text))
+            self._quoted[text] = self._generator.sql(exp.Literal.string(text))
+        return self._quoted[text]
 
     def string(self, text: str) -> str:
         if self.coded is None or not re.search(self.coded, text):

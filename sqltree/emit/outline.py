@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sqltree.model.rules import phrase, readable
+from sqltree.model.splits import Split
 from sqltree.model.tree import Node, Tree
 
 
@@ -58,6 +59,12 @@ def outcome_text(tree: Tree, node: Node) -> str:
     return f"{prediction_text(tree, node)} ({count_text(node.rows, 'row')}, {certainty_text(tree, node)})"
 
 
+def heading_text(tree: Tree, split: Split, branch: int) -> str:
+    words = phrase(split.condition(branch), tree.features_by_name[split.column.name])
+    # The brackets are for a condition that stands beside others.
+    return words[1:-1] if words.startswith("(") and words.endswith(" or missing)") else words
+
+
 @dataclass(frozen=True)
 class Outline:
     """A tree that is folded below `depth`, and then wherever it must be to end in at most `most_ends` nodes."""
@@ -86,15 +93,12 @@ class Outline:
     @cached_property
     def headings(self) -> dict[int, str]:
         """The nodes that show, depth first, each with the condition that leads to it. The root has the target."""
-        features = {feature.column.name: feature for feature in self.tree.features}
         headings = {0: readable(self.tree.target.name)}
         for position in self.unfolded:
             node = self.tree.nodes[position]
             assert node.split is not None
             for branch, child in enumerate(node.children):
-                words = phrase(node.split.condition(branch), features[node.split.column.name])
-                # The brackets are for a condition that stands beside others.
-                headings[child] = words[1:-1] if words.startswith("(") and words.endswith(" or missing)") else words
+                headings[child] = heading_text(self.tree, node.split, branch)
         return dict(sorted(headings.items()))
 
     @cached_property

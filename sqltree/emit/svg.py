@@ -1,10 +1,12 @@
 """A tree as an SVG picture. It grows to the right, so that its rules read down the page in order."""
 
+from html import escape
+
 import drawsvg as draw  # type: ignore[import-untyped]
 from rich.cells import cell_len
 
-from sqltree.emit.cards import COLUMN, FONT, GAP, WIDEST_FLOW, WIDTH, Card, cards, label
-from sqltree.emit.colours import MUTED, Palette, ramp_colour
+from sqltree.emit.cards import COLUMN, FONT, GAP, WIDEST_FLOW, WIDTH, Card, Shape, cards
+from sqltree.emit.colours import INK, MUTED, Palette, ramp_colour
 from sqltree.emit.outline import Outline, number_text, outcome_text
 from sqltree.emit.wrapping import shorten
 from sqltree.model.rules import readable
@@ -14,6 +16,10 @@ _MARGIN = 16
 _NOTE_WIDTH = 84  # Beside the last card, for a rule's number or for what is folded.
 _LEGEND_LINE = 20
 _MOST_IN_LEGEND = 60
+
+
+def label(words: str, size: float, x: float, y: float, **style: object) -> draw.Text:
+    return draw.Text(words, size, round(x, 1), round(y, 1), **style)
 
 
 def tree_svg(outline: Outline) -> str:
@@ -38,10 +44,17 @@ def tree_svg(outline: Outline) -> str:
             leaving += flow
     for position, card in drawn.items():
         corner = f"translate({lefts[position]} {middles[position] - card.height / 2:.1f})"
-        picture.append(draw.Group([card.group], transform=corner))
+        # As markup, because an object for each shape of a large tree takes seconds.
+        shapes = "\n".join(map(_markup, card.shapes))
+        picture.append(draw.Raw(f'<g transform="{corner}">\n<g fill="{INK}">\n{shapes}\n</g>\n</g>'))
     for position, hidden in folded.items():
         picture.append(label(f"… {hidden}", 11, lefts[position] + WIDTH + 7, middles[position] + 4, fill=MUTED))
     return str(picture.as_svg(header=""))
+
+
+def _markup(shape: Shape) -> str:
+    opening = shape.tag + "".join([f' {name}="{value}"' for name, value in shape.attributes])
+    return f"<{opening}>{escape(shape.text, quote=False)}</{shape.tag}>" if shape.text else f"<{opening} />"
 
 
 def _stack(outline: Outline, drawn: dict[int, Card], top: float) -> tuple[dict[int, float], float]:

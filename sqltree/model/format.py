@@ -15,6 +15,8 @@ from sqltree.model.tree import Feature, Node, Tree
 FORMAT = "sqltree-model"
 VERSION = 1
 
+_HELD_AS_WRITTEN = {Kind.TEXT: str, Kind.BOOLEAN: bool, Kind.INTEGER: int, Kind.FLOAT: float, Kind.DOUBLE: float}
+
 
 def dumps(tree: Tree, summary: Summary) -> str:
     """The model as JSON, with one feature or node a line so that it reads and diffs well."""
@@ -64,6 +66,8 @@ def to_json(value: Value) -> Any:
 
 
 def _from_json(value: Any, kind: Kind) -> Value:
+    if type(value) is _HELD_AS_WRITTEN.get(kind) and value == value:
+        return value
     _require(isinstance(value, str | int | float), f"{value!r} is not a value")
     parsed = parse(spell(value), kind)
     _require(parsed == parsed, "NaN is not a value")
@@ -150,13 +154,18 @@ def _read_node(written: dict[str, Any], target: Column, classes: tuple[Value, ..
         split=split,
         children=tuple(written.get("children", ())),
     )
-    where = f"node {written['id']}"
-    figures = (node.rows, node.weight, node.deviation, *node.counts)
-    _require(all(0 <= figure < math.inf for figure in figures), f"{where} has an impossible figure")
-    _require(node.weight > 0 and len(node.counts) == len(classes), f"{where} has the wrong counts")
-    _require(not classes or node.prediction in classes, f"{where} predicts an unknown class")
-    _require(all(type(child) is int for child in node.children), f"{where} has an unreadable child")
-    _require(len(node.children) == (split.n_branches if split else 0), f"{where} has the wrong children")
+    figures, fault = (node.rows, node.weight, node.deviation, *node.counts), None
+    if not all(map(math.isfinite, figures)) or min(figures) < 0:
+        fault = "has an impossible figure"
+    elif node.weight <= 0 or len(node.counts) != len(classes):
+        fault = "has the wrong counts"
+    elif classes and node.prediction not in classes:
+        fault = "predicts an unknown class"
+    elif not {int}.issuperset(map(type, node.children)):
+        fault = "has an unreadable child"
+    elif len(node.children) != (split.n_branches if split else 0):
+        fault = "has the wrong children"
+    _require(fault is None, f"node {written['id']} {fault}")
     return node
 
 
@@ -170,7 +179,7 @@ def _read_split(written: dict[str, Any], column: Column) -> Split:
         _require(rising, f"{where} has no thresholds, or has them out of order")
         split = ThresholdSplit(column, thresholds, written["null_branch"])
     else:
-        groups = tuple(tuple(_from_json(v, column.kind) for v in group) for group in written["groups"])
+        groups = tuple(tuple([_from_json(v, column.kind) for v in group]) for group in written["groups"])
         _require(len(set().union(*groups)) == sum(map(len, groups)), f"{where} lists a value twice")
         split = CategorySplit(column, groups, written["null_branch"], written["other_branch"])
         named.append(split.other_branch)

@@ -1,10 +1,11 @@
 """One If-Then rule a leaf, and how its conditions read."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from sqltree.model.columns import Value, spell
 from sqltree.model.splits import Condition, Members, Range, intersect
-from sqltree.model.tree import Feature, Node, Tree
+from sqltree.model.tree import Feature, Tree
 
 
 @dataclass(frozen=True)
@@ -25,36 +26,49 @@ class Rule:
         return f"IF {self.text} THEN {readable(self.target)} = {outcome}"
 
 
+# By column, the conditions on the way to a node. They are carried already worded, as most serve many leaves.
+_Path: TypeAlias = dict[str, tuple[Condition, str]]
+
+
 def rules(tree: Tree) -> list[Rule]:
-    features = {feature.column.name: feature for feature in tree.features}
     found = []
-    # Each path carries its conditions already worded, as most are shared by many leaves.
-    paths: dict[int, dict[str, tuple[Condition, str]]] = {0: {}}
+    paths: dict[int, _Path] = {0: {}}
     for position, node in enumerate(tree.nodes):
         path = paths.pop(position)
         if node.split is None:
-            found.append(_rule(tree, tree.rule_ids[position], node, list(path.values())))
+            found.append(_rule(tree, position, path))
             continue
-        name = node.split.column.name
         for branch, child in enumerate(node.children):
-            condition = node.split.condition(branch)
-            if name in path:
-                condition = intersect(path[name][0], condition)
-            paths[child] = {**path, name: (condition, phrase(condition, features[name]))}
+            paths[child] = _extended(tree, path, node.split.condition(branch))
     return found
 
 
-def _rule(tree: Tree, rule_id: int, leaf: Node, path: list[tuple[Condition, str]]) -> Rule:
-    root = tree.nodes[0]
+def rule_at(tree: Tree, leaf: int) -> Rule:
+    """The rule of the leaf at one position, without the work of wording all the others."""
+    path: _Path = {}
+    for split, branch, _ in tree.way_to(leaf):
+        path = _extended(tree, path, split.condition(branch))
+    return _rule(tree, leaf, path)
+
+
+def _extended(tree: Tree, path: _Path, condition: Condition) -> _Path:
+    name = condition.column.name
+    if name in path:
+        condition = intersect(path[name][0], condition)
+    return {**path, name: (condition, phrase(condition, tree.features_by_name[name]))}
+
+
+def _rule(tree: Tree, position: int, path: _Path) -> Rule:
+    root, leaf = tree.nodes[0], tree.nodes[position]
     confidence = lift = None
     if tree.classes:
         confidence = tree.confidence(leaf)
-        base_rate = root.probabilities[tree.classes.index(leaf.prediction)]
+        base_rate = root.counts[tree.classes.index(leaf.prediction)] / root.weight
         lift = confidence / base_rate if base_rate else 0.0
     return Rule(
-        id=rule_id,
-        conditions=tuple(condition for condition, _ in path),
-        text=" AND ".join(words for _, words in path) or "TRUE",
+        id=tree.rule_ids[position],
+        conditions=tuple(condition for condition, _ in path.values()),
+        text=" AND ".join(words for _, words in path.values()) or "TRUE",
         target=tree.target.name,
         prediction=leaf.prediction,
         rows=leaf.rows,

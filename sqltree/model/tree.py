@@ -1,5 +1,7 @@
 """The finished tree. Nodes lie in a flat list, so nothing that reads it needs to recurse."""
 
+from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -68,6 +70,19 @@ class Tree:
         """The features that a prediction needs."""
         used = {node.split.column.name for node in self.nodes if node.split}
         return tuple(feature for feature in self.features if feature.column.name in used)
+
+    @cached_property
+    def features_by_name(self) -> dict[str, Feature]:
+        return {feature.column.name: feature for feature in self.features}
+
+    def way_to(self, position: int) -> Iterator[tuple[Split, int, int]]:
+        """From the root down to a node: each split, the branch taken, and the position of the node it leads to."""
+        reached = 0
+        while reached != position and (split := self.nodes[reached].split):
+            # Nodes lie depth first, so the node is under the last child that does not come after it.
+            branch = bisect_right(self.nodes[reached].children, position) - 1
+            reached = self.nodes[reached].children[branch]
+            yield split, branch, reached
 
     def confidence(self, node: Node) -> float:
         """The share of a node's training weight that has the class it predicts."""

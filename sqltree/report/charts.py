@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 import drawsvg as draw  # type: ignore[import-untyped]
 
-from sqltree.emit.cards import label
 from sqltree.emit.colours import MUTED, TRACK
+from sqltree.emit.svg import label
 
 # Rows of a class and of all others at each probability, from the highest down.
 Steps: TypeAlias = Sequence[tuple[float, float]]

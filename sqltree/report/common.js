@@ -2,7 +2,16 @@
 
 const find = (selector) => document.querySelector(selector);
 const data = JSON.parse(find("#data").textContent);
-const { nodes, classes } = data;
+
+/** The rows of a table that is given by column. */
+function records(table) {
+  const keys = Object.keys(table);
+  return table[keys[0]].map((_, row) => Object.fromEntries(keys.map((key) => [key, table[key][row]])));
+}
+
+data.rules = records(data.rules);
+const nodes = records(data.nodes);
+const { classes } = data;
 
 nodes[0].depth = 0;
 for (const node of nodes) {

@@ -11,7 +11,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import drawsvg as draw  # type: ignore[import-untyped]
 import jinja2
 
 import sqltree
@@ -19,7 +18,7 @@ from sqltree.api.model import Model
 from sqltree.api.scoring import scoring
 from sqltree.atomic import check_output, write_text
 from sqltree.emit import cards
-from sqltree.emit.colours import Palette
+from sqltree.emit.colours import INK, Palette
 from sqltree.emit.outline import Outline, certainty_text, count_text, number_text, prediction_text, share_text
 from sqltree.errors import OptionError
 from sqltree.learn.options import flag
@@ -55,9 +54,6 @@ def write_report(
         with scoring(tree, source, options) as opened:
             scores = SourceScores(tree, *opened.by_rule(weight, frequency))
     outline, used = Outline(tree), set(model.features)
-    drawn = cards.cards(outline)
-    deck = draw.Drawing(0, 0)
-    deck.extend(card.group for card in drawn.values())
     script = "\n".join(map(_asset, _SCRIPTS))
     page = _template().render(
         model=model,
@@ -67,8 +63,7 @@ def write_report(
         scores=scores,
         source_name=_source_name(source, options),
         dialect=dialect,
-        deck=deck.as_svg(header=""),
-        data={**_tree_data(outline, drawn), **_rules_data(tree, scores), "sql": sql},
+        data={**_tree_data(outline), **_rules_data(tree, scores), "sql": sql},
         style=_asset("page.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -111,8 +106,15 @@ def _source_name(source: object, options: dict[str, Any]) -> str:
     return f"selected rows of {name}" if options.get("where") or options.get("query") else name
 
 
-def _tree_data(outline: Outline, drawn: dict[int, cards.Card]) -> dict[str, Any]:
-    tree = outline.tree
+def _table(records: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    """Records by column, so that the page names each key once. `records` in common.js turns them back."""
+    return {key: [record[key] for record in records] for key in records[0]}
+
+
+def _tree_data(outline: Outline) -> dict[str, Any]:
+    tree, drawn = outline.tree, cards.cards(outline)
+    # Cards differ mostly in their words, so each element's tag and attributes are given once, and then by number.
+    forms: dict[tuple[str, cards.Attributes], int] = {}
     depth = _FIRST_DEPTH if len(tree.leaves) > _FIRST_ENDS else _DEPTH_IF_SMALL
     nodes = [
         {
@@ -124,6 +126,7 @@ def _tree_data(outline: Outline, drawn: dict[int, cards.Card]) -> dict[str, Any]
             "shares": [(label, share) for label, share in enumerate(node.probabilities) if share],
             "firstRule": outline.rule_ranges[position][0],
             "lastRule": outline.rule_ranges[position][-1],
+            "shapes": [(forms.setdefault(shape[:2], len(forms)), shape.text) for shape in drawn[position].shapes],
             "height": drawn[position].height,
             "colour": drawn[position].colour,
         }
@@ -131,7 +134,9 @@ def _tree_data(outline: Outline, drawn: dict[int, cards.Card]) -> dict[str, Any]
     ]
     return {
         "classes": [{"name": readable(label), "colour": colour} for label, colour in Palette(tree).classes.items()],
-        "nodes": nodes,
+        "nodes": _table(nodes),
+        "forms": [(tag, dict(attributes)) for tag, attributes in forms],
+        "ink": INK,
         "unfolded": sorted(Outline(tree, depth, _FIRST_ENDS).unfolded),
         "layout": {"width": cards.WIDTH, "column": cards.COLUMN, "gap": cards.GAP, "widestFlow": cards.WIDEST_FLOW},
     }
@@ -154,8 +159,7 @@ def _rules_data(tree: Tree, scores: SourceScores | None) -> dict[str, Any]:
         }
         for rule, position in zip(rules(tree), tree.rule_ids, strict=True)
     ]
-    features = {feature.column.name: feature for feature in tree.features}
     return {
-        "rules": listed,
-        "conditions": [phrase(condition, features[condition.column.name]) for condition in numbers],
+        "rules": _table(listed),
+        "conditions": [phrase(condition, tree.features_by_name[condition.column.name]) for condition in numbers],
     }

@@ -16,19 +16,14 @@ class TreeView {
 
   constructor(onChoose) {
     this.onChoose = onChoose;
-    Array.from(find("#deck").content.querySelectorAll("svg > g")).forEach((card, position) => {
-      nodes[position].card = this.activeCard(nodes[position], card);
-    });
     this.listen();
     this.reset();
   }
 
-  /** A card is made active when it is first needed. */
-  activeCard(node, card) {
-    return () => {
-      const copy = fill(document.importNode(card, true), { class: "card", role: "button" });
-      return onActivate(copy, () => this.onChoose(node === this.chosen ? null : node));
-    };
+  card(node) {
+    const shapes = node.shapes.map(([form, text]) => svg(...data.forms[form], text));
+    const card = svg("g", { class: "card", role: "button", fill: data.ink }, ...shapes);
+    return onActivate(card, () => this.onChoose(node === this.chosen ? null : node));
   }
 
   reset() {
@@ -178,7 +173,7 @@ class TreeView {
 
   place(node) {
     if (!this.elements.has(node)) {
-      const element = svg("g", {}, node.card());
+      const element = svg("g", {}, this.card(node));
       if (node.children.length) {
         const button = svg("g", { class: "fold", role: "button" }, svg("rect", {}), svg("text", {}));
         element.append(onActivate(button, () => this.toggle(node)));

@@ -69,7 +69,9 @@ def compare_rules(old: Tree, new: Tree) -> Diff:
 
 def _meaning(condition: Condition) -> Hashable:
     """A condition without its column's type, which may have widened."""
-    return (condition.column.name, *(value for name, value in vars(condition).items() if name != "column"))
+    if isinstance(condition, Range):
+        return condition.column.name, condition.above, condition.at_most, condition.nulls
+    return condition.column.name, condition.values, condition.negated, condition.nulls
 
 
 def _shape(condition: Condition) -> Hashable:
@@ -103,9 +105,14 @@ def _overlap(first: Condition, second: Condition) -> bool:
 def _likeness(old: Rule, new: Rule) -> int:
     """0 if no row can meet both rules, and else more for each condition that they share."""
     theirs = {condition.column.name: condition for condition in new.conditions}
-    pairs = [(condition, theirs[condition.column.name]) for condition in old.conditions]
-    shared = [_meaning(a) == _meaning(b) for a, b in pairs]
-    return 1 + sum(shared) if all(same or _overlap(*pair) for same, pair in zip(shared, pairs, strict=True)) else 0
+    likeness = 1
+    for condition in old.conditions:
+        other = theirs[condition.column.name]
+        if _meaning(condition) == _meaning(other):
+            likeness += 1
+        elif not _overlap(condition, other):
+            return 0
+    return likeness
 
 
 def _paired(old: dict[int, Rule], new: dict[int, Rule], key: Callable[[Rule], Hashable]) -> Iterator[tuple[Rule, Rule]]:

@@ -89,7 +89,7 @@ def test_rows_can_be_weighed(folder, option):
     assert json.loads(run(f"evaluate model.json grouped.csv {option} n --json").stdout)["accuracy"] == 7 / 8
     run(f"report model.json grouped.csv {option} n")
     page = (folder / "report.html").read_text(encoding="utf-8")
-    assert "<b>87.5%</b>" in page and '"sourceSupport":0.875' in page
+    assert "<b>87.5%</b>" in page and '"sourceSupport":[0.875,' in page
 
 
 def test_report_with_and_without_a_source(folder):

@@ -1,7 +1,9 @@
 import pytest
 
 import sqltree
+from sqltree.model.rules import rule_at, rules
 from sqltree.model.splits import Range
+from tests.emit.sql_cases import random_model
 from tests.oracle import is_missing, random_table, records, rows_by_node
 
 
@@ -29,3 +31,9 @@ def test_merged_conditions_pick_exactly_the_rows_of_their_leaf(seed):
         base_rate = sum(row["y"] == rule.prediction for row in rows) / len(rows)
         figures = (len(covered) / len(rows), confidence, confidence / base_rate)
         assert (rule.support, rule.confidence, rule.lift) == pytest.approx(figures)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_one_rule_alone_is_that_of_the_whole_list(seed):
+    tree = random_model(seed, depth=4).tree
+    assert [rule_at(tree, position) for position in tree.rule_ids] == rules(tree)
