@@ -10,6 +10,7 @@ from sqltree.emit.dialects import dialect_named
 from sqltree.emit.export import ExportOptions, export
 from sqltree.emit.naming import exactly
 from sqltree.emit.quoting import identifier
+from sqltree.emit.routing import RULE_ID, is_large
 from sqltree.emit.sql import prediction_kind
 from sqltree.engines.remote import ROWS
 from sqltree.errors import OptionError, SourceError
@@ -21,7 +22,7 @@ from sqltree.sources.naming import one_condition
 from sqltree.sources.relation import Relation
 from sqltree.stats.keys import key_sql, single, value_of
 
-_PREDICTION, _RULE_ID = "sqltree_prediction", "sqltree_rule_id"
+_PREDICTION, _RULE_ID, _PLACE = "sqltree_prediction", "sqltree_rule_id", "sqltree_place"
 
 
 @dataclass(frozen=True)
@@ -101,19 +102,34 @@ def _answered(opened: Scoring, sql: str | None, shown: list[Column], answers: li
             selected.append(f"{export(opened.tree, dialect, replace(options, value=value))} AS {name}")
     else:
         selected.append(f"(\n{_one_expression(sql, dialect.name)}\n) AS {_PREDICTION}")
-    select = f"(SELECT {', '.join(selected)} FROM {remote.sql if remote else _typed(opened, list(names.values()))})"
 
     if remote:
-        source = f"{select} AS answered"
+        source = f"(SELECT {', '.join(selected)} FROM {remote.sql}) AS answered"
         # The source's own columns are read as they were opened. SQLite forgets their declared types in a query.
         fields = remote.server.fields(source) | {name: remote.fields[name] for name in names.values()}
         types = {name: field.sql_type for name, field in fields.items()}
         rows, copies = replace(remote, sql=source, fields=fields).groups(engine, list(fields)), ROWS
     else:
-        rows, types, copies = select, engine.schema(select), f"1 AS {ROWS}"
+        rows = _answered_here(opened, selected, opened.local(list(names.values())))
+        types, copies = engine.schema(rows), f"1 AS {ROWS}"
     fitted = replace(opened, relation=Relation(rows, types)).fitted([*shown, *answers])
     read = (f"{each} AS {identifier(name)}" for name, each in fitted.items())
     return dialect.name, f"(SELECT {', '.join(read)}, {copies} FROM {rows})"
+
+
+def _answered_here(opened: Scoring, selected: list[str], source: str) -> str:
+    """`selected` for each row of a source in DuckDB, in its order."""
+    if not is_large(opened.tree):
+        return f"(SELECT {', '.join(selected)} FROM {_typed(opened, source)})"
+    # A large CASE runs many times faster where neighbours take the same branches. A table saves planning it twice.
+    fitted = opened.fitted(opened.columns)
+    aliases = {name: f"sqltree_fitted_{number}" for number, name in enumerate(fitted)}
+    added = ", ".join(f"{sql} AS {aliases[name]}" for name, sql in fitted.items())
+    routing = opened.routing(aliases)
+    ruled = routing.ruled(routing.coded(f"(SELECT *, {added}, row_number() OVER () AS {_PLACE} FROM {source})"))
+    by_rule = _typed(opened, f"(SELECT * FROM {ruled} ORDER BY {RULE_ID})")
+    table = opened.engine.store("answered", f"SELECT {', '.join(selected)}, {_PLACE} FROM {by_rule}")
+    return f"(SELECT * FROM {table} ORDER BY {_PLACE})"
 
 
 def _one_expression(sql: str, dialect: str) -> str:
@@ -123,9 +139,9 @@ def _one_expression(sql: str, dialect: str) -> str:
         raise OptionError("--sql takes one expression, as `sqltree export --as expression` writes it.") from None
 
 
-def _typed(opened: Scoring, needed: list[str]) -> str:
+def _typed(opened: Scoring, source: str) -> str:
     """The source as it stands, but for the columns of a text file, which have no types until they are read."""
-    source, types, names = opened.local(needed), opened.relation.types, opened.found(opened.columns)
+    types, names = opened.relation.types, opened.found(opened.columns)
     unread = [c for c in opened.columns if c.kind is not Kind.TEXT and types[names[c.name]] == "VARCHAR"]
     replaced = [f"{sql} AS {identifier(names[name])}" for name, sql in opened.fitted(unread).items()]
     return f"(SELECT * REPLACE ({', '.join(replaced)}) FROM {source})" if replaced else source

@@ -21,6 +21,12 @@ FEWEST_LEAVES_A_LEVEL = 4  # A narrower tree makes a flat CASE, which is quick.
 _MOST_LEVELS = 200  # Each is a subquery, and DuckDB limits their nesting.
 
 
+def is_large(tree: Tree) -> bool:
+    """Whether one CASE would be slow, and levels would do better."""
+    depth = max(tree.depths)
+    return len(tree.leaves) > max(MOST_LEAVES_IN_CASE, depth * FEWEST_LEAVES_A_LEVEL) and depth <= _MOST_LEVELS
+
+
 class Routing:
     """Run `setup`, and then read from `ruled(coded(source))`.
 
@@ -28,8 +34,7 @@ class Routing:
     """
 
     def __init__(self, tree: Tree, names: Mapping[str, str], types: Mapping[str, str]) -> None:
-        leaves, depth = len(tree.leaves), max(tree.depths)
-        by_levels = leaves > max(MOST_LEAVES_IN_CASE, depth * FEWEST_LEAVES_A_LEVEL) and depth <= _MOST_LEVELS
+        by_levels = is_large(tree)
         self.dialect = Coded(tree, names, by_levels)
         self.setup = self.dialect.setup
         cases = Cases(tree, self.dialect, names, indent="")

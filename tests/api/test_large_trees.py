@@ -79,6 +79,17 @@ def test_a_large_tree_predicts_scores_and_explains(rows, classes, capsys):
     assert [each.rule.id for each in model.explain(table, limit=30)] == expected[:30]
 
 
+def test_verify_names_the_first_rows_that_disagree(tmp_path):
+    model, steps = ranges(3000, classes=TWO), random.Random(0).choices(range(3000), k=5000)
+    (source := tmp_path / "steps.csv").write_text("id,step\n" + "".join(f"r{i},{s}\n" for i, s in enumerate(steps)))
+    found = model.verify(source)
+    assert (found.agrees, found.rows, found.rules_reached) == (True, len(steps), len(set(steps)))
+    wrong = [f"r{place}" for place, step in enumerate(steps) if model.tree.leaves[step].prediction != "no"]
+    found = model.verify(source, sql="CASE WHEN id IS NOT NULL THEN 'no' END", keep="id")
+    assert found.disagreements == len(wrong)
+    assert [example.values["id"] for example in found.examples] == wrong[:10]
+
+
 def test_a_branch_for_each_of_many_categories(rows, capsys):
     groups = tuple((value,) for value in VALUES[COLUMNS["code"]])
     check(stump(CategorySplit(COLUMNS["code"], groups, 5, 1500), classes=TWO), rows[:100], capsys)
