@@ -204,6 +204,15 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         return self.model_.n_leaves
 
 
+def _condensed(labels: Array) -> Array:
+    """Fewer labels with the same distinct values, as NumPy takes seconds to sort a million strings."""
+    if pd.api.types.infer_dtype(labels) != "string":
+        return labels
+    distinct = pd.unique(labels.astype(object, copy=False)).astype(labels.dtype)
+    # Some repeats stay, or scikit-learn would warn that the labels hardly repeat.
+    return np.resize(distinct, min(len(labels), 4 * len(distinct)))
+
+
 def _checked_weights(sample_weight: Any, rows: int) -> Array:
     given = np.asarray(sample_weight, dtype=np.float64)
     if given.shape not in ((), (rows,)):
@@ -233,9 +242,10 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         frame, labels = _as_frame(X, self), self._checked_target(y, dtype=None)
-        check_classification_targets(labels)
+        few = _condensed(labels)
+        check_classification_targets(few)
         self._fit(frame, labels, getattr(y, "name", None), sample_weight, "classification")
-        self.classes_: Array = np.unique(labels)
+        self.classes_: Array = np.unique(few)
         return self
 
     def _class_positions(self, labels: Sequence[Any]) -> Array:

@@ -193,3 +193,11 @@ def test_without_scikit_learn_the_message_says_what_to_install():
     code = "import sys; sys.modules['sklearn'] = None; import sqltree; sqltree.train; sqltree.TreeClassifier"
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
     assert "pip install 'scikit-learn>=1.6'" in ran.stderr.splitlines()[-1]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", [object, str])
+def test_many_text_labels_are_classes_in_numpys_order_and_type(dtype):
+    labels = np.array([f"label {number % 30}" for number in range(300)], dtype=dtype)
+    fitted = sqltree.TreeClassifier(algorithm="cart", max_depth=1).fit(np.arange(300).reshape(-1, 1), labels)
+    np.testing.assert_array_equal(fitted.classes_, np.unique(labels), strict=True)
