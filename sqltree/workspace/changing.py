@@ -211,14 +211,15 @@ class _Change:
         if written_by == self.number:
             report("Adding up the counts")
             self.shelf.write(engine, self._totals_sql(layout, types, arriving, removed), self.shelf.totals(written_by))
-        totals = parquet_sql([self.shelf.totals(written_by)])
-        model = learn(engine, totals, layout, options)
+        file = self.shelf.totals(written_by)
+        totals = parquet_sql([file])
+        model = learn(engine, file, layout, options)
         score_before = None
         if head and action != "retrain":
             previous = stored_model(self.catalogue, self.name, head.number)
             if self._keeps_task(previous, model, totals):
                 options = options | {"task": previous.task}
-                model = learn(engine, totals, layout, options)
+                model = learn(engine, file, layout, options)
             if added and model.task == previous.task:
                 score_before = score(engine, previous.tree, parquet_sql([self.shelf.batch(self.number)]))
         estimate = model.summary.estimate

@@ -1,6 +1,7 @@
 """Learn a tree from stored statistics, and score one on them."""
 
 import math
+import shutil
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from sqltree.emit.outputs import outputs
 from sqltree.emit.quoting import identifier
 from sqltree.emit.routing import output_sql
 from sqltree.engines.duck import Duck
+from sqltree.errors import OutputError
 from sqltree.model.columns import Column, Kind
 from sqltree.model.tree import Tree
 from sqltree.sources.conforming import conformed, known_values
@@ -20,15 +22,21 @@ from sqltree.sources.relation import Relation
 from sqltree.workspace.counts import COUNT, MEAN_WEIGHT, WEIGHT
 from sqltree.workspace.options import training_options
 from sqltree.workspace.records import Layout
-from sqltree.workspace.shelf import copy_to_parquet
+from sqltree.workspace.shelf import copy_to_parquet, parquet_sql
 
 
-def learn(engine: Duck, totals: str, layout: Layout, options: Mapping[str, Any]) -> Model:
-    """The model that `train` gives for the rows which `totals` counts."""
-    names = ", ".join(map(identifier, layout.columns))
-    weight = f", {MEAN_WEIGHT} AS {WEIGHT}" if layout.weight else ""
-    table = Path(engine.folder) / "paths.parquet"
-    copy_to_parquet(engine, f"SELECT {names}, {COUNT}{weight} FROM {totals}", table)
+def learn(engine: Duck, totals: Path, layout: Layout, options: Mapping[str, Any]) -> Model:
+    """The model that `train` gives for the rows which the file `totals` counts."""
+    # Under a plain name, as a workspace's path could be read as a pattern or as partitions.
+    table, stored = Path(engine.folder) / "paths.parquet", parquet_sql([totals])
+    if layout.weight:
+        names = ", ".join(map(identifier, layout.columns))
+        copy_to_parquet(engine, f"SELECT {names}, {COUNT}, {MEAN_WEIGHT} AS {WEIGHT} FROM {stored}", table)
+    else:
+        try:
+            shutil.copyfile(totals, table)
+        except OSError as error:
+            raise OutputError(f"Cannot copy {totals} to {table}: {error.strerror}. Nothing has changed.") from error
     model = train(
         table,
         layout.target,
