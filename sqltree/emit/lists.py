@@ -27,7 +27,7 @@ def item_sql(values: Sequence[Value], index: str, kind: Kind = Kind.INTEGER) -> 
 
 
 def sublist_sql(lists: Sequence[Sequence[Value]], index: str, kind: Kind) -> str:
-    """The list at `index`. None is empty."""
+    """The list at `index`. No list may be empty."""
     if sql_type := _quick_type([value for values in lists for value in values], kind):
         return f"('{list(map(list, lists))}'::{sql_type}[][])[{index}]"
     written = (f"[{', '.join(literal(value, kind) for value in values)}]" for values in lists)

@@ -15,7 +15,8 @@ from sqltree.model.tree import Tree
 RULE_ID = "sqltree_rule"
 _STEP = "sqltree_step"
 
-MOST_LEAVES_IN_CASE = 256
+MOST_LEAVES_IN_CASE = 200
+MORE_LEAVES_A_COLUMN = 8  # Levels first copy every column into a list.
 CROWN_ENDS = 128
 FEWEST_LEAVES_A_LEVEL = 4  # A narrower tree makes a flat CASE, which is quick.
 _MOST_LEVELS = 200  # Each is a subquery, and DuckDB limits their nesting.
@@ -23,8 +24,8 @@ _MOST_LEVELS = 200  # Each is a subquery, and DuckDB limits their nesting.
 
 def is_large(tree: Tree) -> bool:
     """Whether one CASE would be slow, and levels would do better."""
-    depth = max(tree.depths)
-    return len(tree.leaves) > max(MOST_LEAVES_IN_CASE, depth * FEWEST_LEAVES_A_LEVEL) and depth <= _MOST_LEVELS
+    depth, quick = max(tree.depths), MOST_LEAVES_IN_CASE + MORE_LEAVES_A_COLUMN * len(tree.used_features)
+    return len(tree.leaves) > max(quick, depth * FEWEST_LEAVES_A_LEVEL) and depth <= _MOST_LEVELS
 
 
 class Routing:
@@ -62,7 +63,7 @@ class Routing:
         ]
 
     def coded(self, source: str) -> str:
-        """`source` with the columns that `dialect` needs. It ends where a WHERE can follow."""
+        """`source` with the columns that `dialect` needs. A WHERE can follow it."""
         return f"(SELECT {', '.join(['*', *self.dialect.columns])} FROM {source})"
 
     def ruled(self, coded: str) -> str:

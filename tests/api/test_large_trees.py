@@ -44,6 +44,7 @@ def levels_alone(monkeypatch):
     """Small trees, whose every branch some row takes, are walked as if they were large."""
     for name in ("MOST_LEAVES_IN_CASE", "FEWEST_LEAVES_A_LEVEL", "CROWN_ENDS"):
         monkeypatch.setattr(routing, name, 1)
+    monkeypatch.setattr(routing, "MORE_LEAVES_A_COLUMN", 0)
 
 
 @pytest.mark.parametrize("seed", range(25))
