@@ -1,21 +1,25 @@
 -- Each feature's best split at each node; of equals, the lowest threshold. A recipe may charge bits for
 -- the search (C4.5) or for each category past the second, and pay bits for a cut that lies in a wide gap
 -- between values or for a feature's track record (auto).
--- in:  criterion (the view in criteria/ that the recipe names), ranks, track_records
+-- in:  criterion (the view in criteria/ that the recipe names), midranks, track_records
 -- out: node, feature, shape, bins, arrangement, position, next_position, left_share, missing, gain, score, record
-WITH ranked AS (
+WITH spaced AS (
     SELECT
         criterion.*,
         getvariable('gap_bits') / weight * CASE
-            WHEN shape <> 'cut' THEN 0.5e0
-            WHEN position > 0 AND next_position <= bins
-                THEN coalesce(above.midrank - below.midrank, (next_position - position) / bins)
+            WHEN getvariable('gap_bits') = 0 OR shape <> 'cut' THEN 0.5e0
+            WHEN position > 0 AND next_position <= bins THEN coalesce(
+                above.midrank - below.midrank,  -- if has_midranks
+                (next_position - position) / bins
+            )
             ELSE 0e0
-        END AS gap,
-        standing(if(getvariable('cuts_by_gain'), gain, score) + gap, position % 1048576 * 256 + arrangement) AS place
+        END AS gap
     FROM criterion
-    LEFT JOIN ranks AS below ON below.feature = criterion.feature AND below.bin = position
-    LEFT JOIN ranks AS above ON above.feature = criterion.feature AND above.bin = next_position
+    LEFT JOIN midranks AS below ON below.feature = criterion.feature AND below.bin = position  -- if has_midranks
+    LEFT JOIN midranks AS above ON above.feature = criterion.feature AND above.bin = next_position  -- if has_midranks
+), ranked AS (
+    SELECT *, standing(merit, position % 1048576 * 256 + arrangement) AS place
+    FROM (SELECT *, if(getvariable('cuts_by_gain'), gain, score) + gap AS merit FROM spaced)
 ), best AS (
     SELECT
         node, feature, any_value(shape) AS shape, any_value(bins) AS bins, any_value(missing) AS missing,
@@ -25,16 +29,25 @@ WITH ranked AS (
         arg_max(left_share, place) AS left_share,
         arg_max(gain, place) AS gain,
         arg_max(score + gap, place) AS score,
-        arg_max(per_bit, place) AS per_bit,
-        any_value(weight) AS weight,
+        arg_max(per_bit, place) AS bit_worth,
+        any_value(weight) AS node_weight,
         getvariable('search_bits') * log2(count(*)) AS search,
-        getvariable('category_bits') * greatest(sum((shape = 'subset' AND arrangement = 1)::DOUBLE) - 1, 0) AS size
+        getvariable('category_bits') * greatest(sum((shape = 'subset' AND arrangement = 1)::DOUBLE) - 1, 0) AS size,
     FROM ranked
     GROUP BY node, feature
 )
 SELECT
     node, feature, shape, bins, arrangement, position, next_position, left_share, missing,
-    gain - search * sign(per_bit) / weight AS gain,
-    score + (getvariable('record_bits') * coalesce(record, 0) - (search + size) * per_bit) / weight AS score,
-    0.7e0 * coalesce(record, 0) + 0.3e0 * best.gain AS record
-FROM best LEFT JOIN track_records USING (node, feature)
+    gain
+        - search * sign(bit_worth) / node_weight  -- if search_bits
+        AS gain,
+    score
+        - search * bit_worth / node_weight  -- if search_bits
+        - size * bit_worth / node_weight  -- if category_bits
+        + getvariable('record_bits') * coalesce(record, 0) / node_weight  -- if record_bits
+        AS score,
+    0.3e0 * best.gain
+        + 0.7e0 * coalesce(record, 0)  -- if record_bits
+        AS record
+FROM best
+LEFT JOIN track_records USING (node, feature)  -- if record_bits

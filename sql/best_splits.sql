@@ -2,14 +2,13 @@
 -- in:  best_per_feature
 -- out: node, feature, arrangement, position, next_position, left_share, missing, gain, score
 WITH contenders AS (
-    SELECT *, standing(score, feature) AS place FROM best_per_feature
+    SELECT
+        *, standing(score, feature) AS place,
+        -- The average leaves out features with very many values.
+        avg(gain) FILTER (shape <> 'fan' OR bins < getvariable('many_values')) OVER (PARTITION BY node) AS mean_gain,
+    FROM best_per_feature
     -- C4.5 drops a numeric cut that does not pay for its search.
-    WHERE NOT getvariable('quinlan') OR shape <> 'cut' OR gain > 1e-6
-    -- Gain ratio may only choose among splits of at least average gain. The average leaves out
-    -- features with very many values.
-    QUALIFY NOT getvariable('average_gain') OR gain + 1e-3 >= coalesce(
-        avg(gain) FILTER (shape <> 'fan' OR bins < getvariable('many_values')) OVER (PARTITION BY node), 'inf'
-    )
+    WHERE shape <> 'cut' OR gain > 1e-6  -- if quinlan
 )
 SELECT
     node,
@@ -23,4 +22,6 @@ SELECT
     arg_max(score, place) AS score
 FROM contenders
 WHERE gain >= getvariable('min_gain') - 1e-7
+    -- Gain ratio may only choose among splits of at least average gain.
+    AND gain + 1e-3 >= mean_gain  -- if average_gain
 GROUP BY node

@@ -2,7 +2,7 @@
 -- criterion that the sums in `splits` cannot express, and costs more.
 -- in:  arranged, counts, class_margins, margins
 -- out: node, feature, arrangement, position, class, n, branch_n, prior (the class's share of the node)
-WITH placed AS MATERIALIZED (
+WITH placed AS (
     SELECT node, feature, arrangement, position, class, sum(n) AS n FROM arranged GROUP BY ALL
     UNION ALL
     SELECT node, feature, -1, bin, class, n FROM counts WHERE shape = 'fan' AND takes_part(bin)
@@ -11,7 +11,7 @@ WITH placed AS MATERIALIZED (
         node, feature, arrangement, position, sum(n) AS place_n,
         sum(sum(n)) OVER (PARTITION BY node, feature, arrangement ORDER BY position) AS left_n
     FROM placed GROUP BY node, feature, arrangement, position
-), grid AS MATERIALIZED (
+), grid AS (
     SELECT
         places.*, class, coalesce(placed.n, 0) AS here, class_margins.n AS class_n, margins.n AS node_n,
         sum(here) OVER (PARTITION BY node, feature, arrangement, class ORDER BY position) AS so_far

@@ -4,9 +4,9 @@
 --      first_bin, last_bin
 SELECT
     node, feature, shape, class,
-    sum(rows * takes_part(bin)::DOUBLE) AS rows,
-    sum(n * takes_part(bin)::DOUBLE) AS n,
-    sum(total * takes_part(bin)::DOUBLE) AS total,
+    sum(part(rows, bin)) AS rows,
+    sum(part(n, bin)) AS n,
+    sum(part(total, bin)) AS total,
     sum(n * (bin = 0)::DOUBLE) AS missing,
     min(bin) AS first_bin, max(bin) AS last_bin
 FROM counts

@@ -5,11 +5,11 @@
 --      known_share, information (the gain, scaled by the share of known values)
 SELECT
     *,
-    log2(n) - class_xlogx / n AS h_class,
+    class_bits / n AS h_class,
     log2(n) - branch_xlogx / n AS h_branch,
     log2(n) - cell_xlogx / n AS h_joint,
     (branch_xlogx - cell_xlogx) / n AS h_given,
     log2(weight) - (branch_xlogx + xlogx(unknown)) / weight AS split_information,
     n / weight AS known_share,
-    (xlogx(n) - class_xlogx - branch_xlogx + cell_xlogx) / weight AS information
+    (class_bits - branch_xlogx + cell_xlogx) / weight AS information,
 FROM splits

@@ -3,8 +3,9 @@
 -- One row for each class found in each bin of each feature at each node. Bin 0 holds NULL.
 -- `shape` says how the feature splits: 'cut' at a threshold, 'subset' in two groups of categories,
 -- or 'fan' with a branch for each bin. `rows` counts rows, and `n` is their weight. Regression has the
--- one class 0, and `total` is the weighted sum of the target, standardised at the node.
-CREATE OR REPLACE TEMP TYPE shape AS ENUM ('cut', 'subset', 'fan');
+-- one class 0, and `total` is the weighted sum of the target, standardised at the node. Two classes
+-- may be `paired` in the same way, which halves the rows: `total` is then the weight of the second.
+CREATE TEMP TYPE IF NOT EXISTS shape AS ENUM ('cut', 'subset', 'fan');
 CREATE OR REPLACE TEMP TABLE counts (
     node BIGINT, feature INTEGER, shape shape, bin INTEGER, class INTEGER, rows DOUBLE, n DOUBLE, total DOUBLE
 );
@@ -18,13 +19,27 @@ CREATE OR REPLACE TEMP TABLE chains (categories INTEGER, arrangement INTEGER, pl
 -- Where each bin of a 'cut' feature lies among all rows, from 0 to 1. Only `auto` fills it, on small data.
 CREATE OR REPLACE TEMP TABLE midranks (feature INTEGER, bin BIGINT, midrank DOUBLE);
 
--- What each feature gained at the ancestors of a node, the nearest counting most. Only `auto` fills it.
-CREATE OR REPLACE TEMP TABLE track_records (node BIGINT, feature INTEGER, record DOUBLE);
+-- What each feature gained at a node and its ancestors, the nearest counting most. Only `auto` fills it.
+-- In training, `track_records` stands for the rows of each node's parent.
+CREATE OR REPLACE TEMP TABLE records (node BIGINT, feature INTEGER, record DOUBLE);
+CREATE OR REPLACE TEMP VIEW track_records AS SELECT * FROM records;
 
 CREATE OR REPLACE TEMP MACRO xlogx(x) AS x * log2(x + 1e-300);
 
 -- C4.5 scores a feature without its NULLs.
 CREATE OR REPLACE TEMP MACRO takes_part(bin) AS bin > 0 OR NOT getvariable('fractional_nulls');
+CREATE OR REPLACE TEMP MACRO part(amount, bin) AS amount
+    * (bin > 0)::DOUBLE  -- if fractional_nulls
+;
+
+-- One number for the counts that are lined up together, as a single key sorts and joins fastest.
+CREATE OR REPLACE TEMP MACRO line_of(node, feature, arrangement) AS (node * 8192 + feature) * 256 + arrangement;
+
+-- C4.5 keeps a tenth of the rows per class, up to 25, on each side of a numeric cut.
+CREATE OR REPLACE TEMP MACRO leaves_enough(left_rows, rows, shape) AS least(left_rows, rows - left_rows) + 1e-6 >= greatest(
+    if(shape = 'cut', least(0.1e0 * rows / getvariable('classes'), 25), 0),  -- if quinlan
+    getvariable('min_leaf')
+);
 
 -- A position that sorts by `share` and then by bin. Shares that differ only in their last bits are equal.
 CREATE OR REPLACE TEMP MACRO placed(share, bin) AS (share * 271828182e0)::BIGINT * 1048576 + bin;

@@ -1,12 +1,18 @@
 -- What every split of a feature at a node has in common. A feature with one value there is left out.
 -- in:  class_margins, features
--- out: node, feature, shape, bins, rows, n, total, missing, unknown (the weight left out of `n`), classes,
---      and sums over the classes: class_xlogx, class_squares, class_lgamma
+-- out: node, feature, shape, bins, rows, n, missing, unknown (the weight left out of `n`), classes,
+--      total (with two classes, the weight of the second),
+--      and sums over the classes: class_xlogx, class_squares, class_lgamma, class_bits (n times their entropy)
 SELECT
-    node, feature, shape, bins, sum(rows) AS rows, sum(n) AS n, sum(total) AS total, sum(missing) AS missing,
+    node, feature, shape, bins, sum(rows) AS rows, sum(n) AS n, sum(missing) AS missing,
+    sum(total + n * (class = 1 AND getvariable('classes') = 2)::DOUBLE) AS total,
     if(getvariable('fractional_nulls'), sum(missing), 0e0) AS unknown,
-    sum((n > 0)::DOUBLE) AS classes,
-    sum(xlogx(n)) AS class_xlogx, sum(n * n) AS class_squares, sum(lgamma(n + 1)) AS class_lgamma
-FROM class_margins JOIN features USING (feature)
+    sum((own > 0)::DOUBLE + (paired > 0)::DOUBLE) AS classes,
+    sum(xlogx(own) + xlogx(paired)) AS class_xlogx,
+    sum(own * own + paired * paired) AS class_squares,
+    sum(lgamma(own + 1) + lgamma(paired + 1)) AS class_lgamma,
+    xlogx(sum(n)) - class_xlogx AS class_bits,
+FROM (SELECT *, total * getvariable('paired')::DOUBLE AS paired, abs(n - paired) AS own FROM class_margins)
+JOIN features USING (feature)
 GROUP BY node, feature, shape, bins
 HAVING min(first_bin) < max(last_bin)

@@ -13,7 +13,7 @@ from sqltree.errors import OptionError
 from sqltree.learn.learner import Learner
 from sqltree.model.columns import Value
 from sqltree.model.format import to_json
-from sqltree.stats.scoring import criteria
+from sqltree.stats.views import criteria
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ DuckRelation = duckdb.DuckDBPyRelation
 # It turns a long IN list into a join, after which threads hand rows on out of order.
 _REORDERS_ROWS = "in_clause"
 _FEWEST_ROWS_TO_OPTIMISE = 8192
+_MOST_DELETED_ROWS = 500_000
+_PARAMETER = re.compile(r"('[^']*')(?=::VARCHAR::)")
 _CHEAP_OPTIMISERS = {
     *("expression_rewriter", "common_subexpressions", "unused_columns", "column_lifetime"),
     *("filter_pushdown", "empty_result_pullup", "cte_inlining", "build_side_probe_side", "grouping_sets"),
@@ -60,6 +63,9 @@ class Duck:
         self.resources = ExitStack()  # Other connections and files that end with this one.
         self._tuning, self._costly_optimisers = (False, 12), ""
         self._numbers = itertools.count()
+        self._plans: dict[str, str] = {}  # The name of each prepared statement, by its text.
+        self._number_tables: dict[tuple[tuple[str, str], ...], str] = {}
+        self._deleted: Counter[str] = Counter()  # Rows that still take up room, by table.
         try:
             self.folder = tempfile.mkdtemp(prefix="sqltree-")
         except OSError as error:
@@ -98,11 +104,43 @@ class Duck:
 
     def _execute(self, sql: str) -> Connection:
         self.log(sql)
+        if sql.lstrip().startswith(("CREATE", "DROP", "ALTER")):
+            self._plans.clear()  # DuckDB would plan them anew at each run from now on.
         return self._connection.execute(sql)
 
     def run(self, sql: str) -> list[tuple[Any, ...]]:
         with reporting(sql):
             return self._execute(sql).fetchall()
+
+    def rerun(self, sql: str) -> list[tuple[Any, ...]]:
+        """Run a statement that comes again and again, with nothing new but its `parameter`s and `numbers_table`s.
+
+        It is planned once. DuckDB keeps a plan over a table only if it was made without the optimiser, so the
+        statement runs as written: each join needs its ON, and its smaller side on the right.
+        """
+        first, *rest = _PARAMETER.split(sql)
+        text = first + "".join(f"${i}{after}" for i, after in enumerate(rest[1::2], 1))
+        if text not in self._plans:
+            name = f"sqltree_plan_{len(self._plans)}"
+            self.run(f"SET enable_optimizer = false; PREPARE {name} AS {text}; SET enable_optimizer = true")
+            self._plans[text] = name
+        return self.run(f"EXECUTE {self._plans[text]}" + f"({', '.join(rest[::2])})" * bool(rest))
+
+    def delete(self, table: str, where: str = "true") -> None:
+        """Deleted rows keep their room, but a new table costs the plans. So it is made only once they are many."""
+        self._deleted[table] += self.rerun(f"DELETE FROM {table} WHERE {where}")[0][0]
+        if self._deleted[table] > _MOST_DELETED_ROWS:
+            self.run(f"CREATE OR REPLACE TEMP TABLE {table} AS FROM {table}")
+            del self._deleted[table]
+
+    def numbers(self, columns: Mapping[str, str], rows: Iterable[tuple[object, ...]]) -> str:
+        """As `numbers_table`, but in a table, whose ranges the optimiser knows. It lasts until the next such call."""
+        form = tuple(columns.items())
+        if form not in self._number_tables:
+            self._number_tables[form] = self.store("numbers", f"FROM {numbers_table(columns, [])}")
+        self.delete(table := self._number_tables[form])
+        self.rerun(f"INSERT INTO {table} FROM {numbers_table(columns, rows)}")
+        return table
 
     def one(self, sql: str) -> tuple[Any, ...]:
         return self.run(sql)[0]
@@ -131,9 +169,9 @@ class Duck:
         """Tune the planner for statements over about this many rows of scratch tables.
 
         On few rows, most optimisers cost more than they save. On many, an array indexed by the group's
-        key beats a hash table, as long as it is not much larger than the input.
+        key beats a hash table, as long as it is much smaller than the input.
         """
-        tuning = (rows < _FEWEST_ROWS_TO_OPTIMISE, min(max(rows.bit_length(), 12), 20))
+        tuning = (rows < _FEWEST_ROWS_TO_OPTIMISE, min(max(rows.bit_length() - 4, 10), 20))
         if tuning != self._tuning:
             self._tuning = light, bits = tuning
             if not self._costly_optimisers:
@@ -162,11 +200,16 @@ class Duck:
         return name
 
 
+def parameter(numbers: int | str, sql_type: str = "BIGINT") -> str:
+    """A literal in the form that `Duck.rerun` lifts out of a statement."""
+    return f"'{numbers}'::VARCHAR::{sql_type}"
+
+
 def numbers_table(columns: Mapping[str, str], rows: Iterable[tuple[object, ...]]) -> str:
     """Rows of numbers, or of lists of them, as a subquery. Lists in strings parse far faster than VALUES does."""
     by_column = list(zip(*rows, strict=True)) or [()] * len(columns)
     lists = (
-        f"unnest('[{','.join(map(str, values))}]'::{sql_type}[]) AS {name}"
+        f"unnest({parameter('[' + ','.join(map(str, values)) + ']', f'{sql_type}[]')}) AS {name}"
         for (name, sql_type), values in zip(columns.items(), by_column, strict=True)
     )
     return f"(SELECT {', '.join(lists)})"

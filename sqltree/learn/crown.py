@@ -4,6 +4,8 @@ The splitter would look at only a sample of each of those nodes anyway. This spa
 other rows along, a level at a time.
 """
 
+from functools import partial
+
 from sqltree.learn.draft import Draft
 from sqltree.learn.grower import descend
 from sqltree.learn.objective import Objective
@@ -15,38 +17,53 @@ from sqltree.stats.routes import Fan, Route, goes_right_sql
 from sqltree.stats.tally import Tally
 from sqltree.stats.walk import Walk
 
-_SAMPLE_PATHS = 300_000
-_LEVELS = 7  # A deeper CASE costs more than the passes that it saves.
+# The paths in each sample, and the depth that it may reach. A deeper CASE costs more than the passes that it saves.
+_TIERS = ((300_000, 7), (4_000_000, 10))
+_LEAST_GROWTH = 3  # A tier is used if there are this many times its paths.
 
 
 def applies(population: Population, recipe: Recipe) -> bool:
     paths = population.paths
     simple = population.trees == 1 and not (recipe.multiway or recipe.fractional_nulls or paths.server)
-    return simple and takes_shortcuts(paths, recipe) and paths.count >= 3 * _SAMPLE_PATHS
+    return simple and takes_shortcuts(paths, recipe) and paths.count >= _LEAST_GROWTH * _TIERS[0][0]
 
 
 def grow(population: Population, recipe: Recipe, objective: Objective, keep_rows: bool) -> tuple[Draft, Walk]:
-    walk, roots = Walk.start(population.thinned(_SAMPLE_PATHS / population.paths.count), fractional=False)
-    splitter, enough = Splitter(walk, recipe, objective), Screen(recipe.min_leaf).rows
+    count, enough = population.paths.count, Screen(recipe.min_leaf).rows // 4
+    tiers = [(population.thinned(size / count), depth) for size, depth in _TIERS if count >= _LEAST_GROWTH * size]
+    walk, (arrival,) = Walk.start(tiers[0][0], fractional=False)
+    root, splitter = Draft(arrival.id, arrival.tally), Splitter(walk, recipe, objective)
+    root.label = objective.label(root.tally)
 
-    def well_sampled(node: Draft) -> bool:
-        """A node of mostly one class needs the other classes' rows from the whole table."""
-        tally = node.tally
-        others = 1 - max(tally.counts.values(), default=0) / (tally.weight or 1)
-        return node.depth < _LEVELS and tally.paths * min(4 * others, 1) >= enough
+    def choose(level: list[Draft], depth: int) -> dict[int, Route]:
+        return splitter([node for node in level if node.depth < depth and _evidence(node.tally) >= enough])
 
-    def choose(level: list[Draft]) -> dict[int, Route]:
-        return splitter([node for node in level if well_sampled(node)])
+    for (_, depth), larger in zip(tiers, [*(sample for sample, _ in tiers[1:]), population], strict=True):
+        descend(walk, root.leaves(), objective, partial(choose, depth=depth))
+        walk.close()
+        walk = _placed(root, larger, walk.numbering.next, objective, keep_rows and larger is population)
+        splitter.move_to(walk)
+    fringe = root.leaves()
+    descend(walk, fringe, objective, splitter.chooser(len(fringe)))
+    return root, walk
 
-    (root,) = descend(walk, roots, objective, choose)
-    walk.close()
-    fringe, first = root.leaves(), walk.numbering.next
-    sizes = {feature: scale.size for feature, scale in walk.paths.scales.items()}
+
+def _evidence(tally: Tally) -> float:
+    """A node's paths. One of mostly one class counts for less, as it needs the others' rows from the whole table."""
+    others = 1 - max(tally.counts.values(), default=0) / (tally.weight or 1)
+    return tally.paths * min(4 * others, 1)
+
+
+def _placed(root: Draft, population: Population, first: int, objective: Objective, keep_rows: bool) -> Walk:
+    """A walk with the population's rows at the leaves, which are numbered from `first`. The tree takes its counts."""
+    fringe, scales = root.leaves(), population.paths.scales
+    numbers = {leaf: number for number, leaf in enumerate(fringe, first)}
 
     def node_sql(node: Draft) -> str:
         if node.route is None or isinstance(node.route, Fan):
-            return str(first + fringe.index(node))
-        return f"if({goes_right_sql(node.route, sizes)}, {node_sql(node.children[1])}, {node_sql(node.children[0])})"
+            return str(numbers[node])
+        test = goes_right_sql(node.route, scales[node.route.feature])
+        return f"CASE WHEN {test} THEN {node_sql(node.children[1])} ELSE {node_sql(node.children[0])} END"
 
     placing = node_sql(root), range(first, first + len(fringe))
     walk, arrivals = Walk.start(population, fractional=False, keeps_finished=keep_rows, placing=placing)
@@ -57,6 +74,4 @@ def grow(population: Population, recipe: Recipe, objective: Objective, keep_rows
             node.tally = sum((child.tally for child in node.children.values()), Tally())
             node.held = sum((child.held for child in node.children.values()), Tally())
         node.label = objective.label(node.tally)
-    splitter.move_to(walk)
-    descend(walk, fringe, objective, splitter.chooser(len(fringe)))
-    return root, walk
+    return walk

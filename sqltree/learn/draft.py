@@ -12,7 +12,6 @@ class Draft(Arrival):
     depth: int = 0
     label: float = 0
     parent_id: int = -1
-    came_by: int | None = None  # The feature that the parent splits on.
     route: Route | None = None
     children: dict[int, "Draft"] = field(default_factory=dict)  # By branch.
     pruned: tuple["Draft", ...] = ()  # Former children, at which its rows still rest in the walk.

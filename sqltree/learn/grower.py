@@ -23,9 +23,8 @@ def descend(walk: Walk, arrivals: Sequence[Arrival], objective: Objective, choos
 
     def draft(arrival: Arrival, parent: Draft | None) -> Draft:
         node = Draft(arrival.id, arrival.tally, arrival.held)
-        if parent and parent.route:
-            node.depth, node.label = parent.depth + 1, parent.label
-            node.parent_id, node.came_by = parent.id, parent.route.feature
+        if parent:
+            node.depth, node.label, node.parent_id = parent.depth + 1, parent.label, parent.id
         if arrival.tally.weight:
             node.label = objective.label(arrival.tally)
         return node

@@ -4,7 +4,7 @@ docs/algorithms.md gives the error bounds.
 """
 
 from collections import Counter as Votes
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sqltree.learn.draft import Draft
@@ -12,15 +12,19 @@ from sqltree.learn.recipes import Recipe
 from sqltree.stats.counting import Counter
 from sqltree.stats.encoding import MOST_EXACT_PATHS
 from sqltree.stats.paths import Paths
-from sqltree.stats.scoring import Choice, Scorer
+from sqltree.stats.routes import Cut
+from sqltree.stats.scales import Scale
+from sqltree.stats.scoring import Lead, Scorer
 
-SCREENING_BINS = 16
+SCREENING_BINS = 32
 _SCREENING_ROWS = 2048
 _CUTTING_ROWS = 8192
 _SHORTLIST = 2
-_SURE_BITS = 20  # Chance alone hardly ever gains this much, however many cuts are tried.
-_FEWEST_NODES_TO_ROTATE = 16
-_FEWEST_TO_ROTATE = 32
+_SURE_BITS = 12  # Chance alone seldom gains this much in so few bins.
+_NODES_A_TURN = 64
+_MOST_TURNS = 8
+_FEWEST_NODES_IN_A_CROWD = 16
+_FEWEST_BINS = 3
 
 
 def takes_shortcuts(paths: Paths, recipe: Recipe) -> bool:
@@ -32,9 +36,10 @@ def takes_shortcuts(paths: Paths, recipe: Recipe) -> bool:
 @dataclass
 class Screen:
     min_leaf: int
-    proven: set[int] = field(default_factory=set)  # Features that have won a split beyond doubt.
-    turns: int = 0
+    proven: set[int] = field(default_factory=set)  # Features that have led at some node, with a gain beyond doubt.
+    turn: int = 0
     nodes_seen: int = 0
+    _screened: dict[int, tuple[Draft, dict[int, range]]] = field(default_factory=dict)
 
     @property
     def rows(self) -> int:
@@ -42,31 +47,51 @@ class Screen:
         return max(_SCREENING_ROWS, 200 * self.min_leaf)
 
     def _features(self, counter: Counter) -> list[int]:
-        """Once the tree has shown which features matter, the others take turns, a third at a time."""
+        """The more nodes at which the other features have shown nothing, the more seldom each has its turn."""
+        turns = min(1 + self.nodes_seen // _NODES_A_TURN, _MOST_TURNS) if self.proven else 1
+        self.turn += 1
         doubtful = [feature for feature in counter.shapes if feature not in self.proven]
-        if self.nodes_seen < _FEWEST_NODES_TO_ROTATE or not self.proven or len(doubtful) < _FEWEST_TO_ROTATE:
-            return list(counter.shapes)
-        self.turns += 1
-        return sorted({*self.proven, *(feature for feature in doubtful if feature % 3 == self.turns % 3)})
+        return sorted({*self.proven, *doubtful[self.turn % turns :: turns]})
 
     def count(self, counter: Counter, scorer: Scorer, nodes: Sequence[Draft]) -> None:
-        cutting_rows = max(_CUTTING_ROWS, self.rows)
+        cutting_rows, copies = max(_CUTTING_ROWS, self.rows), counter.walk.copies
         if len(counter.shapes) <= _SHORTLIST + 1:
             counter.count_sample(nodes, counter.shapes, cutting_rows, None)
             return
         counter.count_sample(nodes, features := self._features(counter), self.rows, SCREENING_BINS)
-        votes: dict[int, Votes[int]] = {node.id: Votes() for node in nodes}
-        for slot, feature in sorted(scorer.shortlist(_SHORTLIST)):
-            votes[slot // counter.walk.copies][feature] += 1
+        self.nodes_seen += len(nodes)
+        leads: dict[int, list[Lead]] = {node.id: [] for node in nodes}
+        for lead in scorer.shortlist(_SHORTLIST):
+            leads[lead.node // copies].append(lead)
+        scales = counter.walk.paths.scales
+        in_a_crowd = copies == 1 and len(nodes) >= _FEWEST_NODES_IN_A_CROWD
         wanted = {}
         for node in nodes:
-            leaders = [feature for feature, _ in votes[node.id].most_common(_SHORTLIST + 1)]
-            # The parent's cut may have left its feature too few coarse bins to show its worth.
-            parents = [] if node.came_by is None or node.came_by in leaders else [node.came_by]
-            wanted[node.id] = leaders + parents or features[:_SHORTLIST]
-        counter.count_shortlists(nodes, wanted, cutting_rows)
+            found, rows = leads[node.id], min(node.tally.rows / copies, self.rows)
+            self.proven.update(lead.feature for lead in found if lead.gain * rows > _SURE_BITS)
+            if in_a_crowd and found and scales[found[0].feature].ordered:
+                bins = {found[0].feature: _around(found[0], scales[found[0].feature])}
+            else:
+                leaders = Votes(lead.feature for lead in found).most_common(_SHORTLIST + 1)
+                bins = {i: range(1, scales[i].size) for i, _ in leaders}
+            # Earlier cuts may have left a feature too few coarse bins to show its worth.
+            spans = self._spans(node, scales).items()
+            bins |= {i: span for i, span in spans if len(span) < _FEWEST_BINS * scales[i].run_for(SCREENING_BINS)}
+            wanted[node.id] = bins or {i: range(1, scales[i].size) for i in features[:_SHORTLIST]}
+        counter.count_shortlists(nodes, wanted, max(cutting_rows // (1 + in_a_crowd), self.rows))
 
-    def note(self, nodes: Sequence[Draft], choices: Sequence[Choice], copies: int) -> None:
-        self.nodes_seen += len(nodes)
-        rows = {node.id: min(node.tally.rows / copies, _CUTTING_ROWS) for node in nodes}
-        self.proven |= {choice.feature for choice in choices if choice.gain * rows[choice.node // copies] > _SURE_BITS}
+    def _spans(self, node: Draft, scales: Mapping[int, Scale]) -> dict[int, range]:
+        """The first and the last code that the node can have, in each feature that an ancestor cut."""
+        parent, spans = self._screened.get(node.parent_id, (None, {}))
+        if parent and isinstance(cut := parent.route, Cut) and cut.code:
+            span = spans.get(cut.feature, range(1, scales[cut.feature].size))
+            left = parent.children.get(0) is node
+            spans = spans | {cut.feature: range(span.start, cut.code) if left else range(cut.code + 1, span.stop)}
+        self._screened[node.id] = node, spans
+        return spans
+
+
+def _around(lead: Lead, scale: Scale) -> range:
+    """The codes in the coarse bins on both sides of a cut."""
+    run = scale.run_for(SCREENING_BINS)
+    return range(max((lead.position - 1) * run - 1, 1), min(lead.next_position * run + 1, scale.size))

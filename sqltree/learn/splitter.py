@@ -28,9 +28,10 @@ class Splitter:
         self.root: Draft | None = None
         paths = walk.paths
         self.shapes = recipe.shapes(paths)
-        self.counter = counter_for(walk, self.shapes, objective.class_weights)
-        self.scorer = Scorer(paths, self.shapes, recipe.criterion, recipe.rules())
         self.screen = Screen(recipe.min_leaf) if takes_shortcuts(paths, recipe) else None
+        weighs = bool(self.screen) or paths.weighted or set(objective.class_weights) != {1}
+        self.scorer = Scorer(paths, self.shapes, recipe.criterion, recipe.rules(), weighs)
+        self.counter = counter_for(walk, self.shapes, objective.class_weights, self.scorer.paired)
         deepest = (recipe.max_depth, recipe.max_leaves and recipe.max_leaves - 1)
         self.max_depth = min((depth for depth in deepest if depth is not None), default=None)
 
@@ -50,7 +51,7 @@ class Splitter:
         self.walk.shed(nodes)
         copies = self.walk.copies
         self.scorer.inherit_records(
-            (node.id * copies + copy, node.parent_id * copies + copy) for node in nodes for copy in range(copies)
+            [(node.id * copies + copy, node.parent_id * copies + copy) for node in nodes for copy in range(copies)]
         )
         routes: dict[int, Route] = {}
         screen = self.screen if sum(node.tally.paths for node in nodes) > MOST_EXACT_PATHS / 10 else None
@@ -60,8 +61,6 @@ class Splitter:
             else:
                 self.counter.count(batch)
             choices = self.scorer.best_splits()
-            if screen:
-                screen.note(batch, choices, copies)
             routes |= self._routes(self._worthwhile(batch, choices, root) if least_loss else choices)
         return routes
 
@@ -93,8 +92,6 @@ class Splitter:
         for choice in choices:
             ballots.setdefault(choice.node // self.walk.copies, []).append(choice)
         winners = {node: _elect(votes) for node, votes in ballots.items() if 2 * len(votes) >= self.walk.copies}
-        subsets = [c for votes in winners.values() for c in votes if self.shapes[c.feature] == "subset"]
-        sides = self.scorer.sides(subsets) if subsets else {}
         routes: dict[int, Route] = {}
         for node, votes in winners.items():
             feature = votes[0].feature
@@ -103,7 +100,7 @@ class Splitter:
             elif self.shapes[feature] == "cut":
                 routes[node] = self._cut(votes)
             else:
-                proposed = [(tuple(sides[vote.node].items()), _heavier(vote)) for vote in votes]
+                proposed = [(sorted(zip(v.bins or (), v.branches or (), strict=True)), _heavier(v)) for v in votes]
                 branches, other = max(proposed, key=proposed.count)
                 routes[node] = Grouping(feature, dict(branches), other)
         return routes

@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 
-from sqltree.emit.quoting import string
 from sqltree.engines.duck import Duck
 from sqltree.errors import SourceError
 from sqltree.model.columns import Column, Kind
@@ -11,8 +10,9 @@ from sqltree.sources.relation import Relation
 from sqltree.stats.bins import Bins, code_type
 from sqltree.stats.keys import Key, key_literal, value_of
 from sqltree.stats.paths import Paths
+from sqltree.stats.precoding import enum_of
 from sqltree.stats.roles import Roles
-from sqltree.stats.sampling import Sample
+from sqltree.stats.sampling import Sample, distinct_keys
 from sqltree.stats.scales import Scale
 from sqltree.stats.scan import Scan, ScanOptions, sampled_bins, without_identifiers
 
@@ -26,15 +26,18 @@ _MOST_NUMERIC_CLASSES = 20
 def encode(engine: Duck, scanned: Scan, options: ScanOptions) -> Paths:
     paths = totals_of(engine, scanned)
     roles, table = scanned.roles, scanned.table
+    engine.expect_rows(paths.count)
+    coded = scanned.precoding.settle(engine, table)
     if options.drop_identifiers and scanned.grouped:
-        roles = without_identifiers(engine, roles, table, "rows", least_share=0.95)
+        roles = without_identifiers(engine, roles, table, "rows", least_share=0.95, cleared=coded)
         scanned = replace(scanned, roles=roles)
 
     new_bins = _bins_for_groups(engine, scanned, paths.count, options) if scanned.grouped else {}
     bins = scanned.bins | new_bins
     codes = {f"f{i}": fitted.sql(f"f{i}") for i, fitted in new_bins.items()}
-    listed = dictionaries(engine, table, {f"f{i}": c for i, c in roles.features.items() if i not in bins})
-    tests = [f"bool_or(f{i} {'= 0' if i in scanned.bins else 'IS NULL'})" for i in roles.features]
+    unlisted = {f"f{i}": column for i, column in roles.features.items() if i not in bins and i not in coded}
+    listed = dictionaries(engine, table, unlisted) | {f"f{i}": keys for i, keys in coded.items()}
+    tests = [f"min(f{i}) = 0" if i in scanned.bins or i in coded else f"count(f{i}) < count(*)" for i in roles.features]
     nulls = engine.one(f"SELECT {', '.join(tests)} FROM {table}") if tests else ()
 
     scales, set_aside = {}, dict(roles.set_aside)
@@ -46,10 +49,13 @@ def encode(engine: Duck, scanned: Scan, options: ScanOptions) -> Paths:
         else:
             few_whole = len(keys) <= options.whole_numbers_as_categories and _are_whole(keys, column.kind)
             scales[i] = Scale(column, keys, roles.is_ordered(column) and not few_whole, has_nulls)
-            codes[f"f{i}"] = _code_sql(engine, table, f"f{i}", keys, column.kind, first=1)
+            if i not in coded:
+                codes[f"f{i}"] = _code_sql(engine, table, f"f{i}", keys, column.kind, first=1)
 
     labels, notices = _labels(engine, scanned, options)
     codes["y"] = _code_sql(engine, table, "y", labels, roles.target.kind, first=0) if labels else "y::DOUBLE"
+    if not scanned.grouped and roles.target.kind is Kind.INTEGER and labels == list(range(max(len(labels), 1))):
+        del codes["y"]  # The classes are their own codes.
     classes = tuple(value_of(label, roles.target.kind) for label in labels)
     paths = replace(paths, scales=scales, classes=classes, set_aside=set_aside, notices=notices)
     return _recoded(paths, codes, scanned.grouped, options.seed)
@@ -105,10 +111,8 @@ def _bins_for_groups(engine: Duck, scanned: Scan, count: int, options: ScanOptio
 
 def dictionaries(engine: Duck, table: str, columns: dict[str, Column]) -> dict[str, list[Key]]:
     """Each column's distinct keys, in order."""
-    found = {}
+    found = dict(zip(columns, distinct_keys(engine, table, list(columns), MOST_CATEGORIES + 1), strict=True))
     for alias, column in columns.items():
-        distinct = f"SELECT DISTINCT {alias} FROM {table} WHERE {alias} IS NOT NULL LIMIT {MOST_CATEGORIES + 1}"
-        found[alias] = engine.one(f"SELECT list_sort(list({alias})) FROM ({distinct})")[0] or []
         if len(found[alias]) > MOST_CATEGORIES:
             way_out = "Bin it with --max-bins" if column.kind.is_ordered else "Leave it out with --ignore"
             raise SourceError(f"Column {column.name!r} is past the limit of {MOST_CATEGORIES:,} values. {way_out}.")
@@ -153,14 +157,7 @@ def _code_sql(engine: Duck, table: str, alias: str, keys: list[Key], kind: Kind,
         cases = " ".join(f"WHEN {key_literal(key, kind)} THEN {code}" for code, key in enumerate(keys, first))
         position = f"CASE {alias} {cases} END"
     else:
-        # A cast to an ENUM is a hash look-up, and far cheaper to plan than a join for each column.
-        name = engine.scratch_name("values")
-        distinct = f"SELECT DISTINCT {alias} FROM {table} WHERE {alias} IS NOT NULL"
-        values = f"SELECT {alias}::VARCHAR FROM ({distinct}) ORDER BY {alias}"
-        if kind in (Kind.TEXT, Kind.INTEGER) and len(keys) <= 200 and not any("\0" in str(key) for key in keys):
-            values = ", ".join(string(str(key)) for key in keys)  # This spares a second pass.
-        engine.run(f"CREATE TEMP TYPE {name} AS ENUM ({values})")
-        position = f"enum_code({alias}::VARCHAR::{name})::INTEGER + {first}"
+        position = f"enum_code({alias}::VARCHAR::{enum_of(engine, table, alias, keys, kind)})::INTEGER + {first}"
     return f"coalesce({position}, 0)::{code_type(len(keys))}"
 
 
@@ -176,7 +173,6 @@ def _recoded(paths: Paths, codes: dict[str, str], grouped: bool, seed: int) -> P
     select = f"SELECT {', '.join(columns + ['draw', 'node'] * (not grouped))} FROM {paths.table}"
     if grouped:
         select = f"SELECT *, hash(hash({', '.join(coded)}, {seed})) AS draw, 0::BIGINT AS node FROM ({select})"
-    engine.expect_rows(paths.count)
     table = engine.store("paths", select)
     engine.drop(paths.table)
     return replace(paths, table=table)

@@ -87,7 +87,7 @@ def single(number: float) -> float:
 
 def exact(key: Key, kind: Kind) -> Fraction:
     """A finite key as the number that it is spelled as: 0.1 is one tenth."""
-    return Fraction(Decimal(repr(value_of(key, kind)))) if kind.is_floating else Fraction(key)
+    return Fraction(*_ratio(key, kind))
 
 
 def key_near(number: Fraction, kind: Kind) -> Key:
@@ -99,19 +99,22 @@ def key_near(number: Fraction, kind: Kind) -> Key:
     return math.floor(number)
 
 
-def _round_steps(gap: Fraction, kind: Kind) -> Iterator[Fraction]:
-    """Ever finer grids, starting from one that has at most one point in the gap."""
-    if kind is Kind.DATE:
-        yield Fraction(1)
-    elif kind in CLOCK_KINDS:
-        yield from map(Fraction, CLOCK_STEPS)
+def _ratio(key: Key, kind: Kind) -> tuple[int, int]:
+    """`exact`, as a numerator and a denominator. Fractions would take ten times as long."""
+    number: Decimal | int = Decimal(repr(value_of(key, kind))) if kind.is_floating else key
+    return number.as_integer_ratio()
+
+
+def _round_steps(gap: int, unit: int, kind: Kind) -> Iterator[tuple[int, int]]:
+    """Ever finer grids, as ratios, starting from one that has at most one point in `gap / unit`."""
+    if kind is Kind.DATE or kind in CLOCK_KINDS:
+        yield from ((step, 1) for step in (CLOCK_STEPS if kind in CLOCK_KINDS else [1]))
     else:
-        exponent = math.ceil(math.log10(gap.numerator) - math.log10(gap.denominator)) + 1
-        for fewer in range(4):
-            yield Fraction(10) ** (exponent - fewer)
+        coarsest = math.ceil(math.log10(gap) - math.log10(unit)) + 1
+        yield from ((10 ** max(power, 0), 10 ** max(-power, 0)) for power in range(coarsest, coarsest - 4, -1))
 
 
-@lru_cache(maxsize=4096, typed=True)
+@lru_cache(maxsize=16384, typed=True)
 def shortest_between(low: Key, high: Key, kind: Kind) -> Key:
     """The key with the fewest digits in `low <= key < high`; of several, the one nearest the middle.
 
@@ -129,12 +132,14 @@ def shortest_between(low: Key, high: Key, kind: Kind) -> Key:
         end = min(2 * low + 2, largest) if high == math.inf else high
         if kind is Kind.FLOAT:
             start, end = single(start), single(end)
-    start, end = exact(start, kind), exact(end, kind)
-    for step in _round_steps(end - start, kind) if end > start else ():
-        first, last = math.ceil(start / step), math.ceil(end / step) - 1
+    (start, below), (end, above) = _ratio(start, kind), _ratio(end, kind)
+    start, end, unit = start * above, end * below, below * above
+    for times, over in _round_steps(end - start, unit, kind) if end > start else ():
+        step = unit * times
+        first, last = -(-start * over // step), -(-end * over // step) - 1
         if first <= last:
-            middle = math.ceil((start + end) / step / 2 - Fraction(1, 2))
-            key = key_near(min(max(middle, first), last) * step, kind)
+            middle = -((step - (start + end) * over) // (2 * step))
+            key = key_near(Fraction(min(max(middle, first), last) * times, over), kind)
             if low <= key < high:
                 return key
     return low

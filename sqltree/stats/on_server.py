@@ -45,9 +45,9 @@ class Server:
         walk = ServerWalk(population.paths, self.placer)
         return walk, [walk.root()]
 
-    def counter(self, walk: Walk, shapes: Mapping[int, Shape], class_weights: Sequence[float]) -> Counter:
+    def counter(self, walk: Walk, shapes: Mapping[int, Shape], class_weights: Sequence[float], paired: bool) -> Counter:
         assert isinstance(walk, ServerWalk)
-        return ServerCounter(walk, shapes, class_weights)
+        return ServerCounter(walk, shapes, class_weights, paired)
 
     def class_totals(self) -> list[float]:
         return self.survey.class_totals

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from sqltree.engines.duck import numbers_table
+from sqltree.engines.duck import Duck, numbers_table
 from sqltree.stats.keys import Key
+from sqltree.stats.scales import Scale
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,20 +38,32 @@ class Fan:
 Route: TypeAlias = Cut | Grouping | Fan
 
 _MOST_BITS = 16_384
-_BRANCHES = {
-    # A NULL that goes right is moved from 0 to -1, which the mask makes the greatest code of all.
-    "cut": "((({code}::INTEGER - fallback) & 2147483647) > cut)::INTEGER",
-    "bits": "get_bit(bits, {code})",
-    "list": "coalesce(branches[list_position(codes, {code})], fallback)",
-    "fan": "{code}",
-}
+_MOST_PATHS_JOINED_TO_A_LIST = 100_000  # For more, a table of the routes pays: DuckDB then joins by position.
 
 
-def width(route: Route, sizes: Mapping[int, int]) -> int:
-    """One more than the greatest branch of a route, given each feature's greatest code."""
+class _Way(NamedTuple):
+    """How the branch follows from the `code`, and from these columns of a node's plan."""
+
+    branch_sql: str
+    columns: Mapping[str, str]
+
+
+_CUT = _Way("({code} > cut)::INTEGER", {"cut": "INTEGER"})
+# A NULL that goes right is moved from 0 to -1, which the mask makes the greatest code of all.
+_CUT_OR_NULL = _Way("((({code} - shift) & 2147483647) > cut)::INTEGER", {"cut": "INTEGER", "shift": "INTEGER"})
+_BITS = _Way("get_bit(bits, {code})", {"bits": "BIT"})
+_LIST = _Way(
+    "coalesce(branches[list_position(codes, {code})], other)",
+    {"codes": "INTEGER[]", "branches": "INTEGER[]", "other": "INTEGER"},
+)
+_FAN = _Way("{code}", {})
+
+
+def width(route: Route, size: int) -> int:
+    """One more than the greatest branch of a route, given its feature's greatest code."""
     if isinstance(route, Grouping):
         return max(route.other, *route.branches.values(), 1) + 1
-    return sizes[route.feature] + 1 if isinstance(route, Fan) else 2
+    return size + 1 if isinstance(route, Fan) else 2
 
 
 def picked_code(features: Iterable[int], column: str = "feature") -> str:
@@ -66,58 +79,60 @@ def picked_code(features: Iterable[int], column: str = "feature") -> str:
     return search(0, len(listed))
 
 
-def routing_sql(
+def move(
+    engine: Duck,
     table: str,
+    size: int,
+    scales: Mapping[int, Scale],
     routes: Mapping[int, Route],
     blocks: Mapping[int, int],
-    sizes: Mapping[int, int],
     known_only: bool,
-) -> str:
-    """The UPDATE that moves each row at a node of `routes` to that node's block plus its branch."""
-    plans = [(node, blocks[node], route.feature, *_plan(route, sizes)) for node, route in routes.items()]
-    columns = {"node": "BIGINT", "block": "BIGINT", "feature": "INTEGER", "way": "UTINYINT"}
-    columns |= {
-        "cut": "INTEGER",
-        "fallback": "INTEGER",
-        "bits": "BIT",
-        "codes": "INTEGER[]",
-        "branches": "INTEGER[]",
-    }
-    features: dict[int, set[int]] = {}
-    for _, _, feature, way, *_ in plans:
-        features.setdefault(way, set()).add(feature)
-    ways = list(_BRANCHES.values())
-    branches = {way: ways[way].format(code=picked_code(used)) for way, used in features.items()}
-    cases = " ".join(f"WHEN {way} THEN {branch}" for way, branch in branches.items())
-    branch = f"CASE way {cases} END" if len(branches) > 1 else branches.popitem()[1]
+) -> None:
+    """Move each row at a node of `routes` to that node's block plus its branch. `table` has about `size` rows."""
+    nulls_right = any(isinstance(r, Cut) and r.null_branch and scales[r.feature].has_nulls for r in routes.values())
+    plans = [_plan(route, scales[route.feature].size, nulls_right) for route in routes.values()]
+    ways = {way.branch_sql: way for way, _ in plans}
+    numbers = {branch: number for number, branch in enumerate(ways)}
+    features: dict[str, set[int]] = {branch: set() for branch in ways}
+    columns = {name: sql_type for way in ways.values() for name, sql_type in way.columns.items()}
+    blank: dict[str, object] = {name: [] if sql_type.endswith("[]") else 0 for name, sql_type in columns.items()}
+    rows = []
+    for (node, route), (way, values) in zip(routes.items(), plans, strict=True):
+        features[way.branch_sql].add(route.feature)
+        rows.append((node, blocks[node], route.feature, numbers[way.branch_sql], *(blank | values).values()))
+    branches = [branch.format(code=picked_code(used)) for branch, used in features.items()]
+    cases = " ".join(f"WHEN way = {number} THEN {branch}" for number, branch in enumerate(branches[:-1]))
+    branch = f"CASE {cases} ELSE {branches[-1]} END" if cases else branches[-1]
     known = f" AND {picked_code(route.feature for route in routes.values())} > 0" if known_only else ""
-    return (
-        f"UPDATE {table} SET node = block + {branch} FROM {numbers_table(columns, plans)} AS plan "
-        f"WHERE {table}.node = plan.node{known}"
-    )
+    columns = {"node": "BIGINT", "block": "BIGINT", "feature": "SMALLINT", "way": "UTINYINT"} | columns
+    plan = (engine.numbers if size > _MOST_PATHS_JOINED_TO_A_LIST else numbers_table)(columns, rows)
+    engine.expect_rows(size if size > _MOST_PATHS_JOINED_TO_A_LIST else 0)
+    engine.run(f"UPDATE {table} SET node = block + {branch} FROM {plan} AS plan WHERE {table}.node = plan.node{known}")
 
 
-def _plan(route: Route, sizes: Mapping[int, int]) -> tuple[int, int, int, int | str, list[int], list[int]]:
-    """A route's way (its place in `_BRANCHES`), cut, fallback, bits, codes and branches."""
+def _plan(route: Route, size: int, nulls_right: bool) -> tuple[_Way, dict[str, Any]]:
+    """`size` is the feature's greatest code."""
+    if isinstance(route, Cut) and nulls_right:
+        return _CUT_OR_NULL, {"cut": route.code - route.null_branch, "shift": route.null_branch}
     if isinstance(route, Cut):
-        return 0, route.code - route.null_branch, route.null_branch, 0, [], []
+        return _CUT, {"cut": route.code}
     if isinstance(route, Fan):
-        return 3, 0, 0, 0, [], []
-    if sizes[route.feature] >= _MOST_BITS or width(route, sizes) > 2:
-        return 2, 0, route.other, 0, list(route.branches), list(route.branches.values())
-    bits = [str(route.other)] * (sizes[route.feature] + 1)
+        return _FAN, {}
+    if size >= _MOST_BITS or width(route, size) > 2:
+        return _LIST, {"codes": list(route.branches), "branches": list(route.branches.values()), "other": route.other}
+    bits = [str(route.other)] * (size + 1)
     for code, branch in route.branches.items():
         bits[code] = str(branch)
-    return 1, 0, 0, "".join(bits), [], []
+    return _BITS, {"bits": "".join(bits)}
 
 
-def goes_right_sql(route: Cut | Grouping, sizes: Mapping[int, int]) -> str:
+def goes_right_sql(route: Cut | Grouping, scale: Scale) -> str:
     """The test of a route with two branches, as a condition of its own."""
     code = f"f{route.feature}"
     if isinstance(route, Cut):
-        return f"{code} > {route.code}" + f" OR {code} = 0" * route.null_branch
-    _, _, _, bits, codes, branches = _plan(route, sizes)
-    if bits:
-        return f"get_bit('{bits}'::BIT, {code}) = 1"
-    listed = ", ".join(str(each) for each, branch in zip(codes, branches, strict=True) if branch != route.other)
+        return f"{code} > {route.code}" + f" OR {code} = 0" * (route.null_branch and scale.has_nulls)
+    way, values = _plan(route, scale.size, False)
+    if way is _BITS:
+        return f"get_bit('{values['bits']}'::BIT, {code}) = 1"
+    listed = ", ".join(str(each) for each, branch in route.branches.items() if branch != route.other)
     return f"{code} {'NOT IN' if route.other else 'IN'} ({listed})"

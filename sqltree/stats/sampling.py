@@ -1,7 +1,7 @@
 """A bounded, repeatable sample of a large relation, and what it says of the columns."""
 
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from sqltree.engines.duck import Duck
 from sqltree.sources.relation import Relation
@@ -10,6 +10,7 @@ from sqltree.stats.keys import Key
 SAMPLE_ROWS = 16_384
 _FEWEST_WINDOWS, _MOST_WINDOWS = 4, 16
 _QUANTILES = 2048
+_COLUMNS_A_STATEMENT = 10
 
 
 class Sample:
@@ -35,11 +36,12 @@ class Sample:
             chosen = f"hash({', '.join(columns.values())}) % {self.stride} = 0"
         self.table = engine.store("sample", f"SELECT {selected} FROM {relation.sql} WHERE {chosen}")
 
-    def paths_repeat(self) -> bool:
+    def variety(self) -> float:
+        """The share of the rows that are distinct."""
         rows, paths = self.engine.one(
             f"SELECT count(*), count(DISTINCT hash({', '.join(self.columns)})) FROM {self.table}"
         )
-        return bool(rows < SAMPLE_ROWS / 2 or paths < 0.98 * rows)
+        return 0.0 if rows < SAMPLE_ROWS / 2 else float(paths / rows)
 
     def quantiles(self, aliases: list[str]) -> dict[str, list[Key]]:
         """Evenly spaced quantiles of each column, from its least key to its greatest."""
@@ -72,6 +74,17 @@ class Sample:
             if overlaps < len(ranges) ** 2 / 2:
                 clustered.append(alias)
         return clustered
+
+
+def distinct_keys(engine: Duck, relation: str, columns: Sequence[str], most: int) -> list[list[Key]]:
+    """Each column's distinct keys in order, up to `most` of them."""
+    lists = [
+        f"(SELECT list_sort(list(key)) "
+        f"FROM (SELECT DISTINCT {sql} AS key FROM {relation} WHERE key IS NOT NULL LIMIT {most}))"
+        for sql in columns
+    ]
+    batches = (lists[start : start + _COLUMNS_A_STATEMENT] for start in range(0, len(lists), _COLUMNS_A_STATEMENT))
+    return [keys or [] for batch in batches for keys in engine.one(f"SELECT {', '.join(batch)}")]
 
 
 def _windows_sql(relation: Relation, firsts: list[int], width: int) -> str:

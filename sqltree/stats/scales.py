@@ -25,6 +25,10 @@ class Scale:
         """The greatest code."""
         return len(self.keys) + self.binned
 
+    def run_for(self, most_bins: int | None) -> int:
+        """How many neighbouring codes to merge, so that about `most_bins` are left."""
+        return -(-(self.size - self.spare) // most_bins) if most_bins and self.ordered else 1
+
     def value(self, code: int) -> Value:
         return value_of(self.keys[code - 1], self.column.kind)
 

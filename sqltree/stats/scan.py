@@ -4,21 +4,25 @@ It groups the rows into the RS_Tree. Where a sample shows that a large source's 
 grouping would gain nothing, and the scan keeps each row with its numbers binned instead.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from sqltree.emit.quoting import identifier
 from sqltree.engines.duck import Duck
 from sqltree.engines.remote import ROWS
-from sqltree.model.columns import Column
+from sqltree.model.columns import Column, Kind
 from sqltree.model.tree import Task
 from sqltree.sources.relation import Relation
 from sqltree.stats.bins import Bins, fit_bins
 from sqltree.stats.keys import key_sql
+from sqltree.stats.precoding import Precoding
 from sqltree.stats.roles import Roles, may_be_identifier
-from sqltree.stats.sampling import Sample
+from sqltree.stats.sampling import SAMPLE_ROWS, Sample
 
 DEFAULT_BINS = 512
 _FEWEST_ROWS_UNGROUPED = 500_000
+_LEAST_VARIETY_UNGROUPED = 0.98
+_FEWEST_TEXTS_TO_PRECODE = 1_500_000
 IDENTIFIER = "it looks like an identifier"
 
 
@@ -38,19 +42,22 @@ class ScanOptions:
 class Scan:
     """A scratch table with the columns f0, f1, …, y, rows and, if there are weights, unit.
 
-    A feature in `bins` holds its bin, and the others their keys. If the table is not `grouped` it has
-    the columns draw and node too, as `Paths` does.
+    A feature in `bins` holds its bin, one of `precoding` its code so far, and the others their keys. If the
+    table is not `grouped` it has the columns draw and node too, as `Paths` does.
     """
 
     table: str
     roles: Roles
     grouped: bool = True
     bins: dict[int, Bins] = field(default_factory=dict)
+    precoding: Precoding = field(default_factory=Precoding)
 
 
 def scan(engine: Duck, relation: Relation, roles: Roles, options: ScanOptions) -> Scan:
     # A table with frequencies is grouped already, so a sample of its rows would misjudge it.
-    if relation.remote is None and roles.frequency is None and (relation.rows or 0) >= _FEWEST_ROWS_UNGROUPED:
+    rows = (relation.rows or 0) if relation.remote is None and roles.frequency is None else 0
+    precoding, texts = Precoding(), sum(column.kind is Kind.TEXT for column in roles.features.values())
+    if rows >= _FEWEST_ROWS_UNGROUPED:
         ordered = [i for i, column in roles.features.items() if roles.is_ordered(column)]
         may_bin = bool(ordered) and options.max_bins != 0 and not options.whole_numbers_as_categories
         if may_bin or options.drop_identifiers:
@@ -58,10 +65,14 @@ def scan(engine: Duck, relation: Relation, roles: Roles, options: ScanOptions) -
             if options.drop_identifiers:
                 roles = without_identifiers(engine, roles, sample.table, "1", least_share=0.999)
                 sample.columns = _keys(roles)
-            if may_bin and not sample.paths_repeat():
+            if may_bin and sample.variety() >= _LEAST_VARIETY_UNGROUPED:
                 bins = sampled_bins(sample, {i: roles.features[i] for i in ordered if i in roles.features}, options)
-                return _keep_rows(engine, relation, roles, bins, options.seed)
-    return Scan(engine.store("scan", rs_tree_sql(engine, relation, roles)), roles)
+                return _keep_rows(engine, relation, roles, bins, Precoding.of(engine, sample, roles), options.seed)
+    elif rows > 4 * SAMPLE_ROWS and rows * texts >= _FEWEST_TEXTS_TO_PRECODE:
+        sample = Sample(engine, relation, _keys(roles))
+        if sample.variety() > 0.5:  # Text that makes few paths groups fastest as it is.
+            precoding = Precoding.of(engine, sample, roles)
+    return Scan(engine.store("scan", rs_tree_sql(engine, relation, roles, precoding)), roles, precoding=precoding)
 
 
 def _keys(roles: Roles) -> dict[str, str]:
@@ -75,7 +86,7 @@ def _checked(column: Column, whole: bool) -> str:
     return f"CASE WHEN {valid} THEN {number} ELSE 'NaN'::DOUBLE END"
 
 
-def rs_tree_sql(engine: Duck, relation: Relation, roles: Roles) -> str:
+def rs_tree_sql(engine: Duck, relation: Relation, roles: Roles, precoding: Precoding) -> str:
     """One row a path: the keys of the features and the target, and how many rows have them."""
     keys, source = _keys(roles), relation.sql
     times = _checked(roles.frequency, whole=True) if roles.frequency else "1"
@@ -83,6 +94,8 @@ def rs_tree_sql(engine: Duck, relation: Relation, roles: Roles) -> str:
         columns = (*roles.features.values(), roles.target, roles.weight, roles.frequency)
         source = relation.remote.groups(engine, list(dict.fromkeys(column.name for column in columns if column)))
         times += f" * {ROWS}"
+    if precoding.known:
+        source, keys = f"({precoding.select(keys, source)})", {alias: alias for alias in (*keys, "unseen")}
     selected = [f"{sql} AS {alias}" for alias, sql in keys.items()]
     selected.append(f"sum({times})::DOUBLE AS rows" if times != "1" else "count(*) AS rows")
     where = ""
@@ -94,7 +107,9 @@ def rs_tree_sql(engine: Duck, relation: Relation, roles: Roles) -> str:
     return f"SELECT {', '.join(selected)} FROM {source}{where} GROUP BY {places}"
 
 
-def _keep_rows(engine: Duck, relation: Relation, roles: Roles, bins: dict[int, Bins], seed: int) -> Scan:
+def _keep_rows(
+    engine: Duck, relation: Relation, roles: Roles, bins: dict[int, Bins], precoding: Precoding, seed: int
+) -> Scan:
     columns = _keys(roles)
     identity = relation.row_number or ", ".join(columns.values())
     for i, fitted in bins.items():
@@ -105,8 +120,7 @@ def _keep_rows(engine: Duck, relation: Relation, roles: Roles, bins: dict[int, B
     if roles.weight:
         columns["unit"] = _checked(roles.weight, whole=False)
     columns |= {"draw": f"hash(hash({identity}, {seed}))", "node": "0::BIGINT"}
-    selected = ", ".join(f"{sql} AS {alias}" for alias, sql in columns.items())
-    return Scan(engine.store("scan", f"SELECT {selected} FROM {relation.sql}"), roles, False, bins)
+    return Scan(engine.store("scan", precoding.select(columns, relation.sql)), roles, False, bins, precoding)
 
 
 def sampled_bins(sample: Sample, columns: dict[int, Column], options: ScanOptions) -> dict[int, Bins]:
@@ -118,10 +132,12 @@ def sampled_bins(sample: Sample, columns: dict[int, Column], options: ScanOption
     }
 
 
-def without_identifiers(engine: Duck, roles: Roles, table: str, rows: str, least_share: float) -> Roles:
+def without_identifiers(
+    engine: Duck, roles: Roles, table: str, rows: str, least_share: float, cleared: Collection[int] = ()
+) -> Roles:
     """Set aside the columns in which at least `least_share` of the rows have a value of their own."""
     suspects = [i for i, column in roles.features.items() if may_be_identifier(column, roles.is_ordered(column))]
-    if not suspects:
+    if not (suspects := [i for i in suspects if i not in cleared]):
         return roles
     # The estimate is cheap and clears nearly all of them.
     known = ", ".join(f"[sum({rows}) FILTER (f{i} IS NOT NULL), approx_count_distinct(f{i})]" for i in suspects)

@@ -1,13 +1,12 @@
 """Install the views of `sql/`, and read their verdicts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cache
-from importlib.resources import files
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from sqltree.emit.quoting import string
 from sqltree.engines.duck import numbers_table
+from sqltree.stats import views
 from sqltree.stats.chains import chain_rows
 from sqltree.stats.paths import Paths
 
@@ -16,23 +15,13 @@ Shape: TypeAlias = Literal["cut", "subset", "fan"]
 SHAPES: tuple[Shape, ...] = ("cut", "subset", "fan")
 NULL_LAST = 2**20 - 1  # The position of the NULL bin in `nulls_last`.
 _MOST_PATHS_RANKED = 5000  # With more, the distance between bins tells a gap as well as their ranks do.
+_MOST_OLD_RECORDS = 500_000
+_PARENTS = "{parents}"
 # Each may read those before it.
 _VIEWS = (
     *("class_margins", "margins", "orders_by_mean", "orders_by_class", "orders_exhaustive", "category_orders"),
-    *("nulls_last", "arranged", "cuts", "fans", "splits", "entropies", "ranks"),
+    *("nulls_last", "arranged", "sides", "cuts", "fans", "splits", "entropies", "cells"),
 )
-
-
-@cache
-def _script(name: str) -> str:
-    return files("sqltree.sql").joinpath(f"{name}.sql").read_text(encoding="utf-8")
-
-
-@cache
-def criteria() -> tuple[str, ...]:
-    """The name of each view in `sql/criteria/`, as the option spells it."""
-    names = (file.name for file in files("sqltree.sql").joinpath("criteria").iterdir())
-    return tuple(sorted(name.removesuffix(".sql").replace("_", "-") for name in names if name.endswith(".sql")))
 
 
 @dataclass(frozen=True)
@@ -66,106 +55,151 @@ class Choice(NamedTuple):
     missing: float
     gain: float
     score: float
+    bins: list[int] | None = None  # Of a subset: those that the node has,
+    branches: list[int] | None = None  # and the branch of each.
+
+
+class Lead(NamedTuple):
+    """A feature's best cut at a node."""
+
+    node: int
+    feature: int
+    position: int
+    next_position: int
+    gain: float
+
+
+_FIGURES = ", ".join(Choice._fields[:-2])
 
 
 class Scorer:
-    """Scores whatever is in `counts`. An engine has one set of views, so use one scorer at a time."""
+    """Scores whatever is in `counts`. An engine has one set of views, so use one scorer at a time.
 
-    def __init__(self, paths: Paths, shapes: Mapping[int, Shape], criterion: str, rules: Rules) -> None:
-        self.engine, self.rules = paths.engine, rules
+    It runs what the criterion needs of the views, as one statement. `whole` also installs them, with all their
+    columns, for a user to query. `weighs` says that a count's weight may differ from its rows.
+    """
+
+    def __init__(
+        self,
+        paths: Paths,
+        shapes: Mapping[int, Shape],
+        criterion: str,
+        rules: Rules,
+        weighs: bool = True,
+        whole: bool = False,
+    ) -> None:
+        self.engine, self.rules, self._whole = paths.engine, rules, whole
+        classes, fans = len(paths.classes), "fan" in shapes.values()
+        # Fans and the table of cells need a row for each class.
+        self.paired = classes == 2 and not (whole or fans or "cells" in views.reads(_criterion_script(criterion)))
         categories = [s.size + s.has_nulls for i, s in paths.scales.items() if shapes[i] == "subset"]
-        subsets, many_classes = bool(categories), len(paths.classes) > 2
-        cut_nulls = any(shape == "cut" and paths.scales[i].has_nulls for i, shape in shapes.items())
+        by_mean = self.paired or not classes
+        by_class = bool(categories) and not by_mean
+        cut = [i for i, shape in shapes.items() if shape == "cut"]
         applies = {
-            "orders_by_mean": subsets and not many_classes,
-            "orders_by_class": subsets and many_classes and max(categories) > rules.exhaustive_categories,
-            "orders_exhaustive": subsets and many_classes,
-            "category_orders": subsets,
-            "nulls_last": cut_nulls and not rules.fractional_nulls,
-            "fans": "fan" in shapes.values(),
+            "orders_by_mean": bool(categories) and by_mean,
+            "orders_by_class": by_class and max(categories) > rules.exhaustive_categories,
+            "orders_exhaustive": by_class,
+            "category_orders": by_class,
+            "nulls_last": any(paths.scales[i].has_nulls for i in cut) and not rules.fractional_nulls,
+            "fans": fans,
             "cuts": set(shapes.values()) != {"fan"},
         }
-        # Views that two statements of a level read are worked out once.
-        self._kept = ["category_orders"] * (subsets and many_classes) + ["best_per_feature"] * bool(rules.record_bits)
+        self._idle = {name for name, needed in applies.items() if not needed}
+        self._orders = ("orders_by_mean" if by_mean else "category_orders") if categories else None
+        self._sides = "sides_by_class" if classes > 2 else "sides_by_total"
+        self._parents, self._records, self._features = "", 0, len(shapes)
         many_values = 0.3 * paths.rows
         if all(shape == "fan" and paths.scales[i].size >= many_values for i, shape in shapes.items()):
             many_values = NULL_LAST
-        features = ", ".join(f"({i}, {string(s.column.name)}, {s.size})" for i, s in paths.scales.items())
-        cut = [i for i, shape in shapes.items() if shape == "cut"]
         ranked = (
             bool(rules.gap_bits and cut) and paths.count <= _MOST_PATHS_RANKED and not (paths.server or paths.binned)
         )
-        facts = {"classes": len(paths.classes) or 1, "many_values": many_values, "has_midranks": ranked}
-        statements = _settings(asdict(rules) | facts)
-        statements += [_script("inputs"), *[f"INSERT INTO features VALUES {features}"] * bool(features)]
-        if applies["orders_exhaustive"]:
+        limited = rules.min_leaf > 1 or rules.fractional_nulls or rules.quinlan
+        self._facts = {"classes": classes or 1, "paired": self.paired, "many_values": many_values}
+        self._facts |= {"has_midranks": ranked, "limits_rows": limited and weighs, "limits_weight": limited > weighs}
+
+        features = ", ".join(f"({i}, {string(s.column.name)}, {s.size})" for i, s in paths.scales.items())
+        statements = [
+            self._filled_in(views.script("inputs")),
+            *[f"INSERT INTO features VALUES {features}"] * bool(features),
+        ]
+        if by_class:
             columns = dict.fromkeys(["categories", "arrangement", "place", "turn"], "INTEGER")
             chains = chain_rows(min(rules.exhaustive_categories, max(categories)))
             statements.append(f"INSERT INTO chains FROM {numbers_table(columns, chains)}")
         self.engine.run(";\n".join(statements + [_midranks_sql(paths.table, cut)] * ranked))
-        self._install(_VIEWS, applies)
         self.use(criterion, rules)
-        self._install(["best_per_feature", "best_splits"], applies)
-        if rules.record_bits:
-            self.engine.run("CREATE OR REPLACE TEMP TABLE old_records AS SELECT * FROM track_records")
 
-    def _install(self, names: Sequence[str], applies: Mapping[str, bool]) -> None:
-        statements: list[str] = []
-        for name in names:
-            select = _script(name)
-            if name in self._kept or not applies.get(name, True):
-                # An empty table in place of a view that does not apply costs nothing to plan at every level.
-                columns = self.engine.run(";\n".join([*statements, f"DESCRIBE {select}"]))
-                listed = ", ".join(f'"{column}" {sql_type}' for column, sql_type, *_ in columns)
-                statements = [f"CREATE OR REPLACE TEMP TABLE {name}_rows ({listed})"]
-                statements += [_view(f"{name}_now", select)] * (name in self._kept)
-                select = f"SELECT * FROM {name}_rows" + " LIMIT 0" * (name not in self._kept)
-            statements.append(_view(name, select))
-        self.engine.run(";\n".join(statements))
+    def _filled_in(self, sql: str) -> str:
+        return views.with_values(sql, asdict(self.rules) | self._facts)
 
     def use(self, criterion: str, rules: Rules) -> None:
-        """Create a criterion's view under its own name, and point the view `criterion` at it."""
-        name = criterion.replace("-", "_")
-        script = _script(f"criteria/{name}")
-        views = [_view("cells", _script("cells"))] * ("FROM cells" in script)  # Few criteria need it.
-        views += [_view(name, script), _view("criterion", f"SELECT * FROM {name}")]
-        self.engine.run(";\n".join(_settings(asdict(rules)) + views))
+        """Choose by this criterion. Its view goes by its own name, and by `criterion`."""
+        self.rules, own = rules, criterion.replace("-", "_")
+        scripts = {name: views.script(self._sides if name == "sides" else name) for name in _VIEWS}
+        scripts |= {own: _criterion_script(criterion), "criterion": f"SELECT * FROM {own}"}
+        scripts |= {name: views.script(name) for name in ("best_per_feature", "best_splits")}
+        bodies = {name: self._filled_in(sql) for name, sql in scripts.items()}
+        for name, sql in bodies.items():
+            idle = name in self._idle
+            bodies[name] = f"SELECT * FROM ({sql}) LIMIT 0" if idle else views.without_branches(sql, self._idle)
+        if self._whole:
+            created = (
+                f"CREATE OR REPLACE TEMP VIEW {name} WITH (DEFER_BINDING) AS\n{sql}" for name, sql in bodies.items()
+            )
+            self.engine.run(";\n".join(created))
+        bodies = views.read_by("FROM best_splits", bodies)
+        ours = {name: sql for name, sql in bodies.items() if name != own}
+        lean = views.without_unread_columns(ours, [bodies[own], _FIGURES])
+        self._views = bodies | {name: views.unnested(sql) for name, sql in lean.items()}
+        self._statements: dict[str, str] = {}
 
     def _read(self, select: str) -> list[tuple[Any, ...]]:
-        kept = [f"CREATE OR REPLACE TEMP TABLE {name}_rows AS FROM {name}_now" for name in self._kept]
-        return self.engine.run(";\n".join([*kept, select]))
+        if select not in self._statements:
+            inherited = {
+                "track_records": f"SELECT child AS node, feature, record FROM records JOIN {_PARENTS} USING (node)"
+            }
+            self._statements[select] = views.pasted(select, (inherited if self._parents else {}) | self._views)
+        return self.engine.rerun(self._statements[select].replace(_PARENTS, self._parents))
 
-    def inherit_records(self, parents: Iterable[tuple[int, int]]) -> None:
-        """Start a level: pass each parent's track records on to its child, given as (child, parent)."""
-        if self.rules.record_bits:
-            pairs = numbers_table({"child": "BIGINT", "node": "BIGINT"}, parents)
-            self.engine.run(
-                "CREATE OR REPLACE TEMP TABLE track_records AS "
-                f"SELECT child AS node, feature, record FROM old_records JOIN {pairs} USING (node);\n"
-                "CREATE OR REPLACE TEMP TABLE old_records (node BIGINT, feature INTEGER, record DOUBLE)"
-            )
+    def inherit_records(self, parents: Sequence[tuple[int, int]]) -> None:
+        """Start a level: each node takes on its parent's track records. They are given as (child, parent)."""
+        if not self.rules.record_bits:
+            return
+        self._parents = numbers_table({"child": "BIGINT", "node": "BIGINT"}, parents)
+        if self._records > _MOST_OLD_RECORDS:
+            needed = f"FROM records WHERE node >= {min(parent for _, parent in parents)}"
+            self.engine.run(f"CREATE OR REPLACE TEMP TABLE records AS {needed}")
+            self._records = 0
+        self._records += len(parents) * self._features
 
     def best_splits(self) -> list[Choice]:
-        keep = "INSERT INTO old_records SELECT node, feature, record FROM best_per_feature;\n"
-        return sorted(Choice(*row) for row in self._read(keep * bool(self.rules.record_bits) + "FROM best_splits"))
+        select = "SELECT * FROM best_splits"
+        if self._orders:
+            select += (
+                " LEFT JOIN (SELECT node, list(bin), list((place.position > best_splits.position)::INTEGER) "
+                f"FROM (FROM {self._orders}) AS place JOIN best_splits USING (node, feature, arrangement) "
+                "GROUP BY node) USING (node)"
+            )
+        if self.rules.record_bits:
+            select = f"WITH noted AS (INSERT INTO records SELECT node, feature, record FROM best_per_feature)\n{select}"
+        return sorted(Choice(*row) for row in self._read(select))
 
     def best_per_feature(self) -> list[Choice]:
-        return [Choice(*row) for row in self._read(f"SELECT {', '.join(Choice._fields)} FROM best_per_feature")]
+        return [Choice(*row) for row in self._read(f"SELECT {_FIGURES} FROM best_per_feature")]
 
-    def shortlist(self, size: int) -> list[tuple[int, ...]]:
-        """For each node, its `size` most promising features."""
-        leaders = f"unnest(arg_max(feature, standing(score, feature), {size}))"
-        return self._read(f"SELECT node, {leaders} FROM best_per_feature GROUP BY node")
-
-    def sides(self, choices: Sequence[Choice]) -> dict[int, dict[int, int]]:
-        """For choices of a subset, by node: the branch of each bin that the node has."""
-        columns = {"node": "BIGINT", "feature": "INTEGER", "arrangement": "INTEGER", "last_left": "BIGINT"}
-        chosen = numbers_table(columns, (choice[:4] for choice in choices))
-        found = self.engine.run(
-            "SELECT node, list(bin), list((position > last_left)::INTEGER) "
-            f"FROM category_orders JOIN {chosen} USING (node, feature, arrangement) GROUP BY node"
+    def shortlist(self, size: int) -> list[Lead]:
+        """For each node, its `size` most promising features, the best first."""
+        figures = f"({', '.join(Lead._fields)})"
+        leaders = (
+            f"SELECT unnest(arg_max({figures}, standing(score, feature), {size})) FROM best_per_feature GROUP BY node"
         )
-        return {node: dict(sorted(zip(bins, branches, strict=True))) for node, bins, branches in found}
+        return [Lead(*row) for (row,) in self._read(leaders)]
+
+
+def _criterion_script(criterion: str) -> str:
+    return views.script(f"criteria/{criterion.replace('-', '_')}")
 
 
 def _midranks_sql(table: str, features: list[int]) -> str:
@@ -175,13 +209,3 @@ def _midranks_sql(table: str, features: list[int]) -> str:
         f"INSERT INTO midranks SELECT feature, bin, ({before}) / sum(sum(rows)) OVER (PARTITION BY feature) "
         f"FROM ({cells} FROM {table}) WHERE bin > 0 GROUP BY feature, bin"
     )
-
-
-def _settings(variables: Mapping[str, float]) -> list[str]:
-    return [
-        f"SET VARIABLE {name} = {value}{'::DOUBLE' * isinstance(value, float)}" for name, value in variables.items()
-    ]
-
-
-def _view(name: str, select: str) -> str:
-    return f"CREATE OR REPLACE TEMP VIEW {name} AS\n{select}"

@@ -18,6 +18,7 @@ from sqltree.stats.routes import Cut, Route, width
 from sqltree.stats.scales import Scale
 from sqltree.stats.server_placing import Fork, Placer, branch_of
 from sqltree.stats.server_rows import listed
+from sqltree.stats.siblings import Inheritance
 from sqltree.stats.tally import Tally
 from sqltree.stats.walk import Arrival, Walk
 
@@ -37,7 +38,6 @@ class ServerWalk(Walk):
         super().__init__(paths, "", fractional=False, holds_out=bool(placer.held_share))
         self.placer = placer
         self._level: dict[int, Arrival] = {}
-        self._families: dict[int, list[int]] = {}  # The level's nodes, by parent.
         self._cells = self._parent_cells = ""  # Scratch tables, of the last batch of this level and the one above.
         self._counted: set[int] = set()
         self._parents_counted: set[int] = set()
@@ -71,13 +71,13 @@ class ServerWalk(Walk):
             forks = {n: Fork(routes[n], {b: child.id for b, child in children[n].items()}) for n in routes}
             self.placer.advance(forks)
         else:
-            sizes = {feature: scale.size for feature, scale in self.paths.scales.items()}
-            forks = {n: Fork(r, {b: self.numbering.take(1) for b in range(width(r, sizes))}) for n, r in routes.items()}
+            widths = {node: width(route, self.paths.scales[route.feature].size) for node, route in routes.items()}
+            forks = {n: Fork(r, {b: self.numbering.take(1) for b in range(widths[n])}) for n, r in routes.items()}
             self.placer.advance(forks)
             found = self._scanned({c: self._level[n].tally.mean for n in forks for c in forks[n].children.values()})
             children = {n: {b: found[c] for b, c in forks[n].children.items() if c in found} for n in forks}
         self._level = {child.id: child for family in children.values() for child in family.values()}
-        self._families = {node: [child.id for child in family.values()] for node, family in children.items()}
+        self.families = {node: list(family.values()) for node, family in children.items()}
         if self._parent_cells:
             self.paths.engine.drop(self._parent_cells)
         self._parent_cells, self._parents_counted, self._cells, self._counted = self._cells, self._counted, "", set()
@@ -174,13 +174,13 @@ class ServerWalk(Walk):
         engine, wanted = self.paths.engine, {node.id for node in nodes}
         if wanted == self._counted:
             return self._cells
-        spared = self._spared(wanted)
-        siblings = {c: largest for largest, parent in spared.items() for c in self._families[parent] if c != largest}
-        tables = [self._read(part) for part in self.placer.parts(sorted((wanted | set(siblings)) - set(spared)))]
+        exact = self.paths.classes and not self.paths.weighted  # Only whole numbers subtract exactly.
+        families = {node: family for node, family in self.families.items() if exact and node in self._parents_counted}
+        inheritance = Inheritance.plan(families, wanted)
+        tables = [self._read(part) for part in self.placer.parts([node.id for node in inheritance.to_count(nodes)])]
         select = read = " UNION ALL ".join(f"FROM {table}" for table in tables)
-        if spared:
-            signs = [(parent, node, 1) for node, parent in spared.items()] + [(*pair, -1) for pair in siblings.items()]
-            terms = numbers_table({"node": "BIGINT", "heir": "BIGINT", "sign": "INTEGER"}, signs)
+        if inheritance.heirs:
+            terms = inheritance.terms_sql()
             sums = ", ".join(f"sum(sign * {name})" for name in (*_SUMS, "total"))
             both = " UNION ALL ".join(f"FROM {table}" for table in (*tables, self._parent_cells))
             rest = f"SELECT heir, feature, bin, y, {sums} FROM ({both}) JOIN {terms} USING (node) GROUP BY ALL"
@@ -190,21 +190,6 @@ class ServerWalk(Walk):
             engine.drop(table)
         self._cells, self._counted = for_level, wanted
         return for_level
-
-    def _spared(self, wanted: set[int]) -> dict[int, int]:
-        """The nodes to work out by subtraction, with their parents. Only whole numbers subtract exactly."""
-        if not self.paths.classes or self.paths.weighted:
-            return {}
-        spared = {}
-        for parent, family in self._families.items():
-            rows = {child: self._level[child].tally.rows for child in family}
-            largest = max(wanted.intersection(family), key=rows.__getitem__, default=None)
-            if largest is None or parent not in self._parents_counted or len(family) < 2:
-                continue
-            # Finished siblings would have to be counted too.
-            if sum(rows[child] for child in family if child not in wanted) < rows[largest]:
-                spared[largest] = parent
-        return spared
 
     def _read(self, nodes: Sequence[int]) -> str:
         engine, survey, sums = self.paths.engine, self.placer.survey, self._sums()
@@ -239,12 +224,11 @@ class ServerWalk(Walk):
             raise changed()
 
 
-@dataclass(frozen=True)
+@dataclass
 class ServerCounter(Counter):
     walk: ServerWalk
 
-    def count(self, nodes: Sequence[Arrival], most_rows: int | None = None, most_bins: int | None = None) -> None:
-        """Every row is counted in every bin, whatever `most_rows` and `most_bins` would allow."""
+    def count(self, nodes: Sequence[Arrival]) -> None:
         spreads = numbers_table(
             {"node": "BIGINT", "spread": "DOUBLE"},
             ((node.id, (node.tally.squares / node.tally.weight) ** 0.5 or 1.0) for node in nodes),
@@ -254,9 +238,11 @@ class ServerCounter(Counter):
         engine = self.walk.paths.engine
         engine.expect_rows(sum(node.tally.paths for node in nodes))
         # Keys that differ on the server can be one key here, such as 0 and -0.
+        label, total = ("0", "n * y") if self.paired else ("y", "total / spread")
+        engine.delete("counts")
         engine.run(
-            f"CREATE OR REPLACE TEMP TABLE counts AS SELECT node, feature, shape::shape AS shape, bin, y AS class, "
-            f"sum(times) AS rows, sum(n * factor) AS n, sum(total / spread * factor) AS total "
+            f"INSERT INTO counts SELECT node, feature, shape, bin, {label}, "
+            f"sum(times), sum(n * factor), sum({total} * factor) "
             f"FROM (SELECT *, {factor} AS factor FROM {self.walk.cells(nodes)} WHERE times > 0) "
             f"JOIN {spreads} USING (node) JOIN (VALUES {shapes}) AS shapes(feature, shape) USING (feature) GROUP BY ALL"
         )

@@ -8,13 +8,14 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from sqltree.engines.duck import numbers_table
+from sqltree.engines.duck import numbers_table, parameter
 from sqltree.stats.paths import Paths
 from sqltree.stats.populations import Population
-from sqltree.stats.routes import Route, picked_code, routing_sql, width
+from sqltree.stats.routes import Route, move, picked_code, width
 from sqltree.stats.tally import Tally
 
 _FEWEST_PATHS_TO_SHED = 20_000
+_MOST_PATHS_UNOPTIMISED = 200_000
 
 
 @dataclass(slots=True, eq=False)
@@ -48,6 +49,7 @@ class Walk:
     plain: bool = False  # Each row of the table is one row of the source, of weight 1.
     numbering: Numbering = field(default_factory=Numbering)
     size: int = 0  # About how many rows the table has.
+    families: dict[int, list[Arrival]] = field(default_factory=dict, init=False)  # The latest children, by parent.
 
     @classmethod
     def start(
@@ -82,6 +84,7 @@ class Walk:
         walk = cls(
             paths, table, fractional, population.holds_out, copies, keeps_finished, plain, Numbering(roots.start)
         )
+        walk.size = paths.count * population.trees
         return walk, walk._roots(len(roots))
 
     @property
@@ -102,12 +105,13 @@ class Walk:
     def route(self, routes: Mapping[int, Route]) -> dict[int, dict[int, Arrival]]:
         """Move the rows of each node in `routes` to its children. Returns those by node and branch."""
         first = self.numbering.next
-        sizes = {feature: scale.size for feature, scale in self.paths.scales.items()}
-        blocks = {node: self.numbering.take(width(route, sizes)) for node, route in routes.items()}
-        self.paths.engine.run(routing_sql(self.table, routes, blocks, sizes, known_only=self.fractional))
+        scales = self.paths.scales
+        blocks = {node: self.numbering.take(width(r, scales[r.feature].size)) for node, r in routes.items()}
+        move(self.paths.engine, self.table, self.size, scales, routes, blocks, known_only=self.fractional)
         children = self._by_parent(self._arrivals(first), blocks)
         if self.fractional and self._share_unknown(routes, children):
             children = self._by_parent(self._arrivals(first), blocks)
+        self.families = {node: list(family.values()) for node, family in children.items()}
         return children
 
     @staticmethod
@@ -140,40 +144,35 @@ class Walk:
     def _arrivals(self, first: int) -> dict[int, Arrival]:
         """What rests at each node from number `first` on."""
         arrivals: dict[int, Arrival] = {}
-        sides = ["rows", "held"] if self.holds_out else ["rows"]
-        for node, *figures in self.paths.engine.run(self._tally_sql(first, sides)):
-            arrival = arrivals.get(node) or arrivals.setdefault(node, Arrival(node))
-            label, *figures = figures
-            for tally in (arrival.tally, arrival.held)[: len(sides)]:
-                paths, rows, weight, *figures = figures
-                if self.paths.classes and paths:
-                    tally.counts[label] = weight
-                elif not self.paths.classes:
-                    mean, squares, *figures = figures
-                    tally.mean, tally.squares = mean or 0.0, squares or 0.0
-                tally.paths += paths
-                tally.rows += rows
-                tally.weight += weight
+        engine, sql = self.paths.engine, self._tally_sql(first)
+        found = engine.run(sql) if self.size > _MOST_PATHS_UNOPTIMISED else engine.rerun(sql)
+        width = 3 if self.paths.classes else 6
+        for row in sorted(found):
+            arrival = arrivals.get(row[0]) or arrivals.setdefault(row[0], Arrival(row[0]))
+            _add(arrival.tally, row[1], *row[2 : 2 + width])
+            if self.holds_out:
+                _add(arrival.held, row[1], *row[2 + width :])
         return arrivals
 
-    def _tally_sql(self, first: int, sides: list[str]) -> str:
-        rows = f"(SELECT * FROM {self.table} WHERE node >= {first})"
+    def _tally_sql(self, first: int) -> str:
+        """Each node and class, with the figures that `_add` takes for its training rows, then for those held out."""
+        sides = ["rows", "held"] if self.holds_out else ["rows"]
+        columns = ", ".join(["node", "y", *sides, *["unit"] * self.paths.weighted])
+        rows = f"(SELECT {columns} FROM {self.table} WHERE node >= {parameter(first)})"
         figures = {
             side: "count(*), count(*), count(*)::DOUBLE"
             if self.plain and not self.holds_out
-            else f"count_if({side} > 0), sum({side})::DOUBLE, sum({side} * {self.unit})"
+            else f"count(nullif({side}, 0)), sum({side}::DOUBLE), sum({side} * {self.unit})"
             for side in sides
         }
         if self.paths.classes:
-            return f"SELECT node, y, {', '.join(figures.values())} FROM {rows} GROUP BY node, y ORDER BY y"
+            return f"SELECT node, y, {', '.join(figures.values())} FROM {rows} GROUP BY node, y"
         # Distances are taken from one of the node's own values. That keeps a large offset from
         # swamping them, and makes them exactly 0 where all values are equal.
-        anchors = ", ".join(f"min(y) FILTER ({side} > 0) AS {side}_anchor" for side in sides)
+        anchors = ", ".join(f"min(if({side} > 0, y, NULL)) AS {side}_anchor" for side in sides)
         for side in sides:
-            weight, distance = f"{side} * {self.unit}", f"(y - {side}_anchor)"
-            shift = f"fsum({weight} * {distance}) / nullif(sum({weight}), 0)"
-            squares = f"fsum({weight} * {distance} * {distance}) - sum({weight}) * ({shift}) ** 2"
-            figures[side] += f", min({side}_anchor) + {shift}, greatest({squares}, 0)"
+            moment = f"{side} * {self.unit} * (y - {side}_anchor)"
+            figures[side] += f", min({side}_anchor), fsum({moment}), fsum({moment} * (y - {side}_anchor))"
         anchored = f"{rows} JOIN (SELECT node, {anchors} FROM {rows} GROUP BY node) USING (node)"
         return f"SELECT node, 0, {', '.join(figures.values())} FROM {anchored} GROUP BY node"
 
@@ -185,7 +184,7 @@ class Walk:
         nodes = numbers_table({"node": "BIGINT"}, ((node.id,) for node in open_nodes))
         table = self.paths.engine.store("walk", f"SELECT * FROM {self.table} SEMI JOIN {nodes} USING (node)")
         self.close()
-        self.table, self.size = table, left
+        self.table, self.size, self.families = table, left, {}
 
     def fork(self, groups: Sequence[Iterable[int]], nulls_of: Sequence[int] = ()) -> tuple["Walk", list[Arrival]]:
         """A new walk, with a root for each group of nodes that has a copy of their rows.
@@ -217,3 +216,18 @@ class Walk:
             f"DELETE FROM {self.table} WHERE node IN {old}; "
             f"INSERT INTO {self.table} SELECT * FROM {fork.table} WHERE node IN {new}"
         )
+
+
+def _add(tally: Tally, label: int, paths: int, rows: float, weight: float, *moments: float) -> None:
+    """`moments`, in regression: an anchor, and the weighted sums of the distances from it and of their squares."""
+    if not paths:
+        return
+    tally.paths += paths
+    tally.rows += rows
+    tally.weight += weight
+    if moments:
+        anchor, distances, squares = moments
+        shift = distances / weight
+        tally.mean, tally.squares = anchor + shift, max(squares - weight * shift**2, 0.0)
+    else:
+        tally.counts[label] = weight

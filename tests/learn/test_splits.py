@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import sqltree
-from sqltree.stats.scoring import criteria
+from sqltree.stats.views import criteria
 from tests.oracle import partitions, random_table, records, rows_by_node, score
 
 PAPER = pd.DataFrame(

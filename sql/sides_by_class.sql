@@ -1,0 +1,48 @@
+-- The two sides of every cut, for more than two classes.
+-- Moving a count to the left changes the terms of its own class alone. Running sums of those changes
+-- score all cuts in time that follows the number of counts, however many classes there are.
+-- in:  arranged, margins
+-- out: as `sides_by_total`
+WITH lined AS (
+    SELECT
+        line_of(node, feature, arrangement) AS line, position, class, n AS bin_n,
+        rows AS bin_rows,
+    FROM arranged
+), moves AS (
+    SELECT
+        *, sum(bin_n) OVER (own ORDER BY position ROWS UNBOUNDED PRECEDING) AS l, sum(bin_n) OVER own AS class_n
+    FROM lined
+    WINDOW own AS (PARTITION BY line, class)
+), changes AS (
+    SELECT
+        line, position, bin_n,
+        bin_rows AS moved_rows,
+        xlogx(l) - xlogx(l_before) + xlogx(r) - xlogx(r_before) AS xlogx_change,
+        lgamma(l + 1) - lgamma(l_before + 1) + lgamma(r + 1) - lgamma(r_before + 1) AS lgamma_change,
+        bin_n * (l + l_before) AS left_change,
+        bin_n * (r + r_before) AS right_change,
+        bin_n * (l + l_before) / class_n AS relative_change,
+    FROM (SELECT *, abs(l - bin_n) AS l_before, abs(class_n - l) AS r, abs(class_n - l + bin_n) AS r_before FROM moves)
+), running AS (
+    SELECT
+        line, position,
+        lead(position) OVER so_far AS next_position,
+        sum(bin_n) OVER so_far AS left_n,
+        sum(moved_rows) OVER so_far AS rows_so_far,
+        sum(xlogx_change) OVER so_far AS xlogx_gained,
+        sum(lgamma_change) OVER so_far AS lgamma_gained,
+        sum(left_change) OVER so_far AS squares_gained,
+        sum(right_change) OVER so_far AS squares_lost,
+        sum(relative_change) OVER so_far AS relative_squares,
+    FROM changes
+    WINDOW so_far AS (PARTITION BY line ORDER BY position ROWS UNBOUNDED PRECEDING)
+)
+SELECT
+    *, abs(n - left_n) AS right_n,
+    class_xlogx + xlogx_gained AS cell_xlogx,
+    class_lgamma + lgamma_gained AS cell_lgamma,
+    squares_gained / left_n + (class_squares - squares_lost) / right_n AS purity,
+    relative_squares / left_n + (right_n - left_n + relative_squares) / right_n AS dependence,
+    0e0 AS explained,
+FROM running JOIN margins ON line // 256 * 256 = line_of(node, feature, 0)
+WHERE next_position > position
