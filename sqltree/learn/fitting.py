@@ -42,11 +42,11 @@ def _fit(population: Population, recipe: Recipe, objective: Objective) -> list[F
     validates = recipe.prune in ("cost-complexity", "validated")
     # Trees grown beside each one, to validate its pruning.
     small = paths.count * len(paths.scales) <= _MOST_CELLS_FOR_FOLDS and not paths.server
-    helpers = recipe.folds if validates and small else 0
+    helpers = (recipe.fold_trees or recipe.folds) if validates and small else 0
     fitted = []
     for part in batches(population, recipe.samples * (helpers + 1)):
         if helpers:
-            part = part.folds(helpers, recipe.seed, with_whole=True)
+            part = part.folds(recipe.folds, recipe.seed, first=helpers, with_whole=True)
         elif validates or recipe.prune == "reduced-error":
             part = part.holdout(_LARGE_HOLDOUT if validates else _REDUCED_ERROR_HOLDOUT, recipe.seed)
         raising = recipe.prune == "pessimistic" and recipe.subtree_raising
@@ -81,7 +81,7 @@ def _pruned(root: Draft, judges: list[Draft], recipe: Recipe, objective: Objecti
         for tree in {root, *judges}:
             limit_leaves(tree, recipe.max_leaves, lambda node: objective.loss(node.tally, node.label))
     if recipe.prune in ("cost-complexity", "validated"):
-        estimate = _estimate(judges, objective, pull)
+        estimate = _estimate(judges, objective, pull, _method(len(judges), recipe.folds, judges == [root]))
     tidy(root, objective)
     shrink_means(root, pull)
     # Validated pruning leaves such splits only where it means to, for the sake of a rare class.
@@ -90,7 +90,15 @@ def _pruned(root: Draft, judges: list[Draft], recipe: Recipe, objective: Objecti
     return Fitted(root, estimate)
 
 
-def _estimate(judges: list[Draft], objective: Objective, pull: float) -> Estimate | None:
+def _method(judges: int, folds: int, own_holdout: bool) -> str:
+    if judges == folds:
+        return f"{folds}-fold cross-validation"
+    if judges > 1:
+        return f"{judges} folds of {folds}-fold cross-validation"
+    return f"a {_LARGE_HOLDOUT if own_holdout else 1 / folds:.0%} holdout"
+
+
+def _estimate(judges: list[Draft], objective: Objective, pull: float, method: str) -> Estimate | None:
     held = sum(judge.held.weight for judge in judges)
     if not held or not all(judge.tally.weight for judge in judges):
         return None
@@ -98,7 +106,6 @@ def _estimate(judges: list[Draft], objective: Objective, pull: float) -> Estimat
     for judge in judges:
         shrink_means(judge, pull)
         loss += sum(unweighted.loss(leaf.held, leaf.label) for leaf in judge.leaves())
-    method = f"{len(judges)}-fold cross-validation" if len(judges) > 1 else f"a {_LARGE_HOLDOUT:.0%} holdout"
     if objective.regression:
         return Estimate("rmse", float(f"{math.sqrt(loss / held):.9g}"), method)
     return Estimate("accuracy", round(1 - loss / held, 9), method)

@@ -1,5 +1,6 @@
 """An algorithm is a recipe: a criterion, a shape of split, a treatment of NULL, limits and pruning."""
 
+import math
 from dataclasses import dataclass, fields, replace
 
 from sqltree.errors import OptionError
@@ -10,6 +11,7 @@ from sqltree.stats.scan import ScanOptions
 from sqltree.stats.scoring import Rules, Shape
 
 _ANY_GAIN = 1e-6
+_ROWS_TO_JUDGE = 4000  # This many held-out rows choose alpha as well as more do.
 _MANY_ROWS = 200_000
 _MOST_LEAVES_ON_MANY_ROWS = 500
 
@@ -34,6 +36,7 @@ class Recipe:
     subtree_raising: bool = False
     gini_tolerance: float = 2.5
     folds: int = 10  # Of the pruning methods that validate.
+    fold_trees: int | None = None  # How many of those folds get a tree, if not all.
     least_loss: float = 0.0  # A node is not split if its mistakes cost no more than this share of the root's.
     discretise: str = "none"
     whole_numbers_as_categories: int = 0
@@ -151,7 +154,8 @@ def recipe_for(options: LearnOptions, paths: Paths) -> Recipe:
 
 def _sized_to(auto: Recipe, paths: Paths, options: LearnOptions) -> Recipe:
     """The parts of `auto` that follow the amount of data."""
-    auto = replace(auto, folds=5 if paths.count * len(paths.scales) < 100_000 else 3)
+    folds = 5 if paths.count * len(paths.scales) < 100_000 else 3
+    auto = replace(auto, folds=folds, fold_trees=min(math.ceil(_ROWS_TO_JUDGE * folds / paths.rows), folds))
     if options.criterion is not None:
         auto = replace(auto, weighs_close_calls=False)  # A criterion that is asked for by name decides alone.
     if paths.rows >= _MANY_ROWS and options.prune is None:

@@ -47,13 +47,16 @@ class Population:
             dealt = f"{shuffled} % 1000000"
         return f"(SELECT *, ({dealt})::BIGINT AS dealt FROM {self.sql})"
 
-    def folds(self, k: int, seed: int, *, with_whole: bool = False) -> "Population":
-        """For each tree, `k` that each hold out one stratified fold. `with_whole` adds one that holds out nothing."""
+    def folds(self, k: int, seed: int, *, first: int | None = None, with_whole: bool = False) -> "Population":
+        """For each tree, `k` that each hold out one stratified fold, or only the `first` few of them.
+
+        `with_whole` adds one that holds out nothing.
+        """
         in_fold = f"(dealt + rows::BIGINT + {k - 1} - copy) // {k} - (dealt + {k - 1} - copy) // {k}"
-        sql = self._copies(
-            k + with_whole, {"out": f"if(copy < {k}, {in_fold}, 0)"}, "rows - out", "out", self._dealt(seed)
-        )
-        return Population(self.paths, sql, self.trees * (k + with_whole), holds_out=True, family_size=k + with_whole)
+        size = (first or k) + with_whole
+        out = {"out": f"if(copy < {first or k}, {in_fold}, 0)"}
+        sql = self._copies(size, out, "rows - out", "out", self._dealt(seed))
+        return Population(self.paths, sql, self.trees * size, holds_out=True, family_size=size)
 
     def holdout(self, share: float, seed: int) -> "Population":
         """Each tree holds out a stratified share of its rows."""
