@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 from sqltree.errors import ModelError, OptionError, OutputError, QueryError, SourceError, SqltreeError
 
 if TYPE_CHECKING:
-    from sqltree.api.analysis import cross_validate, rank, rs_tree, views
+    from sqltree.api.analysis import cross_validate, rank, views
     from sqltree.api.estimators import TreeClassifier as TreeClassifier
     from sqltree.api.estimators import TreeRegressor as TreeRegressor
     from sqltree.api.evaluation import Evaluation
     from sqltree.api.model import Model, load
+    from sqltree.api.prefixes import rs_tree
     from sqltree.api.training import train
     from sqltree.model.rules import Rule
     from sqltree.report.page import write_report
@@ -29,7 +30,7 @@ _HOMES = {
     "cross_validate": "api.analysis",
     "load": "api.model",
     "rank": "api.analysis",
-    "rs_tree": "api.analysis",
+    "rs_tree": "api.prefixes",
     "train": "api.training",
     "views": "api.analysis",
     "write_report": "report.page",

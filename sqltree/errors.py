@@ -1,6 +1,6 @@
 """The errors that sqltree raises on purpose. Each message names the cause and the way out."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -40,3 +40,12 @@ def suggest(name: str, choices: Iterable[str]) -> str:
     shown = [repr(choice) for choice in by_folded.values()]
     more = f" and {len(shown) - 12} more" if len(shown) > 12 else ""
     return f"Choose from {', '.join(shown[:12])}{more}."
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if value is not None and value not in choices:
+        raise OptionError(f"{flag(name)} cannot be {value!r}. {suggest(str(value), choices)}")

@@ -1,4 +1,4 @@
-"""Look at a source without keeping a model: cross-validation, ranking, and the RS_Tree itself."""
+"""Look at a source without keeping a model: cross-validation, ranking, and the views."""
 
 import statistics
 from collections.abc import Iterator
@@ -11,8 +11,6 @@ from sqltree.api.training import evaluate_folds, scanning
 from sqltree.engines.duck import Duck
 from sqltree.errors import OptionError
 from sqltree.learn.learner import Learner
-from sqltree.model.columns import Value
-from sqltree.model.format import to_json
 from sqltree.stats.views import criteria
 
 if TYPE_CHECKING:
@@ -108,57 +106,3 @@ def views(source: object, target: str, **options: Any) -> Iterator[Duck]:
     with _at_root(source, target, options) as (learner, names):
         learner.rank(names[::-1])
         yield learner.paths.engine
-
-
-@dataclass(frozen=True)
-class RSTree:
-    """The first paths of an RS_Tree in sort order. Each has a value and a count for every level."""
-
-    columns: tuple[str, ...]  # The levels. The target is the last.
-    rows: int
-    n_paths: int
-    rows_without_target: int
-    paths: tuple[tuple[tuple[Value, int], ...], ...]  # A count is of the rows that share the path so far.
-
-    def to_dict(self) -> dict[str, Any]:
-        paths = [
-            {"values": [None if value is None else to_json(value) for value, _ in path], "rows": path[-1][1]}
-            for path in self.paths
-        ]
-        return {**vars(self), "paths": paths}
-
-
-def rs_tree(source: object, target: str, limit: int | None = 100, **options: Any) -> RSTree:
-    """The RS_Tree of a source, with at most `limit` of its paths."""
-    with scanning(source, target, options, max_bins=0, drop_identifiers=False, needs_paths="stats") as scanned:
-        paths = scanned.paths
-        levels = [*(f"f{i}" for i in paths.scales), "y"]
-        listed = ", ".join(levels)
-        first = f"SELECT {listed}, rows FROM {paths.table} ORDER BY ALL" + (f" LIMIT {int(limit)}" if limit else "")
-        found = paths.engine.run(first)
-        # Only the branch of the last path shown can go on among the paths that are not.
-        matches = [f"{level} = {code!r}::DOUBLE" for level, code in zip(levels, found[-1], strict=False)]
-        shared = " ".join(f"WHEN NOT ({match}) THEN {depth}" for depth, match in enumerate(matches))
-        by_depth = dict(
-            paths.engine.run(f"SELECT CASE {shared} ELSE {len(levels)} END, sum(rows) FROM {paths.table} GROUP BY 1")
-        )
-    totals: dict[tuple[int, ...], int] = {}
-    for *codes, rows in found:
-        for depth in range(1, len(levels) + 1):
-            totals[tuple(codes[:depth])] = totals.get(tuple(codes[:depth]), 0) + int(rows)
-    for depth in range(1, len(levels) + 1):
-        totals[found[-1][:depth]] = int(sum(rows for reach, rows in by_depth.items() if reach >= depth))
-
-    def values(codes: tuple[Any, ...]) -> list[Value]:
-        features = [
-            scale.value(code) if code else None for scale, code in zip(paths.scales.values(), codes, strict=False)
-        ]
-        return [*features, paths.classes[codes[-2]] if paths.classes else codes[-2]]
-
-    return RSTree(
-        columns=(*(scale.column.name for scale in paths.scales.values()), paths.target.name),
-        rows=paths.rows,
-        n_paths=paths.count,
-        rows_without_target=paths.rows_without_target,
-        paths=tuple(tuple((v, totals[path[: i + 1]]) for i, v in enumerate(values(path))) for path in found),
-    )

@@ -8,8 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from sqltree.atomic import check_output
-from sqltree.errors import OptionError
-from sqltree.learn.options import check_choice
+from sqltree.errors import OptionError, check_choice
 from sqltree.model.tree import Tree
 
 if TYPE_CHECKING:

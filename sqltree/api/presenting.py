@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sqltree.api.importance import importances
 from sqltree.emit import text
 from sqltree.emit.outline import Outline
-from sqltree.errors import OptionError
-from sqltree.learn.options import check_choice, flag
+from sqltree.errors import OptionError, check_choice, flag
 from sqltree.model.rules import Rule, rules
 from sqltree.model.summary import Summary
 from sqltree.model.tree import Tree

@@ -19,11 +19,11 @@ from sqltree.model.columns import spell
 from sqltree.model.summary import Estimate, Summary
 from sqltree.progress import report
 from sqltree.sources.opening import open_source
-from sqltree.sources.relation import SourceOptions
+from sqltree.sources.relation import Relation, SourceOptions
 from sqltree.stats.encoding import encode
 from sqltree.stats.paths import Paths
-from sqltree.stats.roles import ColumnOptions, assign_roles
-from sqltree.stats.scan import scan
+from sqltree.stats.roles import ColumnOptions, Roles, assign_roles
+from sqltree.stats.scan import ScanOptions, scan
 
 
 @dataclass(frozen=True)
@@ -33,26 +33,46 @@ class Scanned:
     columns: ColumnOptions
 
 
+@dataclass(frozen=True)
+class Opened:
+    engine: Duck
+    relation: Relation
+    roles: Roles
+    learning: LearnOptions
+    columns: ColumnOptions
+    how: ScanOptions
+
+
 @contextmanager
-def scanning(source: object, target: str, options: dict[str, Any], **overrides: Any) -> Iterator[Scanned]:
-    """Read the source once. Its paths live until the block ends. `overrides` change the scan's options."""
+def opened(source: object, target: str, options: dict[str, Any], **overrides: Any) -> Iterator[Opened]:
+    """The source, ready to be scanned. `overrides` change the scan's options."""
     reading, columns, learning, running = sort_options(
         {"target": str(target), **options}, SourceOptions, ColumnOptions, LearnOptions, EngineOptions
     )
-    how = replace(scan_options(learning), **overrides)
-    if columns.features is not None:
-        how = replace(how, drop_identifiers=False)
+    how = replace(scan_options(learning), drop_identifiers=columns.features is None, **overrides)
     with Duck(running) as engine:
         report("Reading the source")
         relation = open_source(engine, source, reading)
         roles = assign_roles(relation, columns)
+        if relation.remote and how.on_server and how.needs_paths:
+            raise OptionError(
+                f"{how.needs_paths} needs the grouped rows fetched, and --on-server forbids that. Drop one of them."
+            )
+        yield Opened(engine, relation, roles, learning, columns, how)
+
+
+@contextmanager
+def scanning(source: object, target: str, options: dict[str, Any], **overrides: Any) -> Iterator[Scanned]:
+    """Read the source once. Its paths live until the block ends."""
+    with opened(source, target, options, **overrides) as job:
+        engine, relation, how = job.engine, job.relation, job.how
         if relation.remote:
             from sqltree.stats.on_server import remote_paths  # Only another engine needs its dialects loaded.
 
-            paths = remote_paths(engine, relation, roles, how)
+            paths = remote_paths(engine, relation, job.roles, how)
         else:
-            paths = encode(engine, scan(engine, relation, roles, how), how)
-        yield Scanned(replace(paths, notices=[*relation.notices, *paths.notices]), learning, columns)
+            paths = encode(engine, scan(engine, relation, job.roles, how), how)
+        yield Scanned(replace(paths, notices=[*relation.notices, *paths.notices]), job.learning, job.columns)
 
 
 def train(source: object, target: str, **options: Any) -> Model:

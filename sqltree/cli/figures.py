@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 from sqltree.model.rules import readable
 
 if TYPE_CHECKING:
-    from sqltree.api.analysis import CrossValidation, Ranking, RSTree
+    from sqltree.api.analysis import CrossValidation, Ranking
     from sqltree.api.evaluation import Evaluation
     from sqltree.api.model import Model
+    from sqltree.api.prefixes import RSTree
 
 _MOST_CLASSES_IN_MATRIX = 30
 

@@ -1,12 +1,12 @@
 """What a user can ask of a training. None leaves the choice to the algorithm's recipe."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
-from sqltree.errors import OptionError, suggest
+from sqltree.errors import OptionError, check_choice, flag
 from sqltree.model.tree import Task
 from sqltree.stats.views import criteria
 
@@ -77,12 +77,3 @@ class LearnOptions:
             raise OptionError(f"{flag(name)} takes a {'whole ' * whole}number {lower}{upper}, not {value!r}.")
         # NumPy's numbers would not print as SQL or JSON.
         object.__setattr__(self, name, int(float(value)) if whole else float(value))
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def check_choice(name: str, value: object, choices: Collection[str]) -> None:
-    if value is not None and value not in choices:
-        raise OptionError(f"{flag(name)} cannot be {value!r}. {suggest(str(value), choices)}")

@@ -20,8 +20,7 @@ from sqltree.atomic import check_output, write_text
 from sqltree.emit import cards
 from sqltree.emit.colours import INK, Palette
 from sqltree.emit.outline import Outline, certainty_text, count_text, number_text, prediction_text, share_text
-from sqltree.errors import OptionError
-from sqltree.learn.options import flag
+from sqltree.errors import OptionError, flag
 from sqltree.model.rules import phrase, readable, rules
 from sqltree.model.splits import Condition
 from sqltree.model.tree import Tree

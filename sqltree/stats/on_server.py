@@ -8,7 +8,6 @@ from sqltree.engines.duck import Duck
 from sqltree.engines.remote import ROWS
 from sqltree.engines.server import ServerSource
 from sqltree.engines.spark import Spark
-from sqltree.errors import OptionError
 from sqltree.sources.relation import Relation
 from sqltree.stats.counting import Counter
 from sqltree.stats.encoding import encode
@@ -55,10 +54,6 @@ class Server:
 
 def remote_paths(engine: Duck, relation: Relation, roles: Roles, options: ScanOptions) -> Paths:
     source = relation.remote
-    if options.on_server and options.needs_paths:
-        raise OptionError(
-            f"{options.needs_paths} needs the grouped rows fetched, and --on-server forbids that. Drop one of them."
-        )
     # Another DuckDB is in this very process, where counting would spare no memory.
     may_stay = source and source.dialect != "duckdb" if options.on_server is None else options.on_server
     if not isinstance(source, ServerSource) or not may_stay or options.needs_paths:

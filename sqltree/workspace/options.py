@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from sqltree.api.settings import sort_options
-from sqltree.errors import OptionError, suggest
-from sqltree.learn.options import LearnOptions, flag
+from sqltree.errors import OptionError, flag, suggest
+from sqltree.learn.options import LearnOptions
 from sqltree.learn.recipes import scan_options
 from sqltree.model.columns import spell
 from sqltree.sources.relation import folded
