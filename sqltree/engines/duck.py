@@ -84,6 +84,7 @@ class Duck:
             ) from error
         self.run(
             "SET enable_progress_bar = false; SET parquet_metadata_cache = true; "
+            "SET disable_parquet_prefetching = true; "  # It suits remote files. Here it would only take memory.
             f"SET disabled_optimizers = '{_REORDERS_ROWS}'"
         )
 
@@ -104,7 +105,7 @@ class Duck:
 
     def _execute(self, sql: str) -> Connection:
         self.log(sql)
-        if sql.lstrip().startswith(("CREATE", "DROP", "ALTER")):
+        if sql.lstrip().startswith(("CREATE TEMP", "CREATE OR REPLACE", "DROP", "ALTER")):
             self._plans.clear()  # DuckDB would plan them anew at each run from now on.
         return self._connection.execute(sql)
 
@@ -130,14 +131,16 @@ class Duck:
         """Deleted rows keep their room, but a new table costs the plans. So it is made only once they are many."""
         self._deleted[table] += self.rerun(f"DELETE FROM {table} WHERE {where}")[0][0]
         if self._deleted[table] > _MOST_DELETED_ROWS:
-            self.run(f"CREATE OR REPLACE TEMP TABLE {table} AS FROM {table}")
+            self.run(f"CREATE OR REPLACE {'' if '.' in table else 'TEMP '}TABLE {table} AS FROM {table}")
             del self._deleted[table]
 
     def numbers(self, columns: Mapping[str, str], rows: Iterable[tuple[object, ...]]) -> str:
         """As `numbers_table`, but in a table, whose ranges the optimiser knows. It lasts until the next such call."""
         form = tuple(columns.items())
         if form not in self._number_tables:
-            self._number_tables[form] = self.store("numbers", f"FROM {numbers_table(columns, [])}")
+            # It is not TEMP, as a change among the temporary tables would cost the plans that read those.
+            self._number_tables[form] = f"memory.main.{self.scratch_name('numbers')}"
+            self.run(f"CREATE TABLE {self._number_tables[form]} AS FROM {numbers_table(columns, [])}")
         self.delete(table := self._number_tables[form])
         self.rerun(f"INSERT INTO {table} FROM {numbers_table(columns, rows)}")
         return table

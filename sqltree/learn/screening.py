@@ -78,7 +78,7 @@ class Screen:
             spans = self._spans(node, scales).items()
             bins |= {i: span for i, span in spans if len(span) < _FEWEST_BINS * scales[i].run_for(SCREENING_BINS)}
             wanted[node.id] = bins or {i: range(1, scales[i].size) for i in features[:_SHORTLIST]}
-        counter.count_shortlists(nodes, wanted, max(cutting_rows // (1 + in_a_crowd), self.rows))
+        counter.count_shortlists(nodes, wanted, self.rows if in_a_crowd else cutting_rows)
 
     def _spans(self, node: Draft, scales: Mapping[int, Scale]) -> dict[int, range]:
         """The first and the last code that the node can have, in each feature that an ancestor cut."""

@@ -74,15 +74,13 @@ class Bins:
 
         everywhere = search(0, len(outcomes))
         start, main = max(zip(starts, self.pieces, strict=False), key=lambda each: each[1].share, default=(0, None))
-        if not main or main.share < 0.998 or len(main.edges) < 4 or not self.kind.is_floating:
+        if not main or main.share < 0.998 or not 4 <= len(main.edges) < 2**15 or not self.kind.is_floating:
             return everywhere
-        # A CASE costs more than the arithmetic, so only the rare rows outside the main piece meet one. Two
-        # casts that fail just beyond its first and last whole bins tell which rows those are.
-        low, high, top = start + 1, start + len(main.edges) - 2, 2**16 - 1
-        if high >= top:
-            return everywhere
-        raised = f"TRY_CAST({self._piece_sql(key, main, start + top - high)} AS USMALLINT)"
-        inside = f"TRY_CAST({raised}::INTEGER - {top - high + low} AS {sql_type}) + {low}::{sql_type}"
+        # A CASE costs more than the arithmetic, so only the rare rows outside the main piece meet one. Its whole
+        # bins are stretched over the range of a type, so that one cast fails on either side of them.
+        stretch = -(-(2**16) // (len(main.edges) - 2))
+        stretched = f"TRY_CAST(({self._piece_sql(key, main, -1)}) * {stretch}e0 AS USMALLINT)"
+        inside = f"({stretched} // {stretch}::USMALLINT + {start + 1}::{sql_type})::{sql_type}"
         return f"coalesce({inside}, {everywhere})"
 
     def _piece_sql(self, key: str, piece: Piece, start: int) -> str:

@@ -130,24 +130,27 @@ class Counter:
         picks: Mapping[int, Sequence[Pick]],
     ) -> None:
         walk, engine = self.walk, self.walk.paths.engine
-        quotas = Quotas.of(walk, nodes, self._by_class, self.class_weights, most_rows, picks)
+        # Paired classes are summed together, unless each has its own share or weight.
+        apart = self._by_class or (self.paired and (bool(most_rows) or set(self.class_weights) != {1}))
+        quotas = Quotas.of(walk, nodes, apart, self.class_weights, most_rows, picks)
         summing = Summing(walk, quotas, columns)
-        key = "first_key + key" if picks else "key"
         node = f"owner * {walk.copies} + copy" if walk.copies > 1 else "owner"
-        weight = summing.weight
-        label, n, total = "class" if self._by_class else "0", f"{weight} * factor", "0e0"
-        if self.paired:
-            n, total = f"({weight} - total) * factor + total * paired_factor", "total * paired_factor"
-        elif not walk.paths.classes:
-            total = f"(total - mean * {weight}) / spread * factor"
+        n = f"{summing.weight} * factor"
+        if not walk.paths.classes:
+            figures = f"0, size, {n}, (total - mean * {summing.weight}) / spread * factor"
+        elif self.paired:
+            figures = f"0, sum(size), sum({n}), sum({n} * class)" if apart else f"0, size, {n}, total"
+        else:
+            figures = f"class, size, {n}, 0"
         shape = " ".join(f"WHEN {number} THEN '{shape}'::shape" for number, shape in enumerate(SHAPES))
         listed = numbers_table(quotas.columns, quotas.rows) if summing.unnests else ""
         table = "quotas" if listed else engine.numbers(quotas.columns, quotas.rows)
+        key = "first_key + key" if picks else "key"
+        sums = f"SELECT *, {key} AS whole_key FROM ({summing.sql(table)}) JOIN {table} USING (slot)"
         insert = (
             f"INSERT INTO counts SELECT {node}, whole_key // {_BINS * len(SHAPES)}, "
-            f"CASE whole_key // {_BINS} % {len(SHAPES)} {shape} END, whole_key % {_BINS}, {label}, size, {n}, {total} "
-            f"FROM (SELECT *, {key} AS whole_key FROM ({summing.sql(table)}) JOIN {table} USING (slot))"
-        )
+            f"CASE whole_key // {_BINS} % {len(SHAPES)} {shape} END, whole_key % {_BINS}, {figures} FROM ({sums})"
+        ) + f" GROUP BY {node}, whole_key" * (self.paired and apart)
         if listed:
             engine.rerun(f"WITH quotas AS MATERIALIZED {listed} {insert}")
         else:

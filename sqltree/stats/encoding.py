@@ -1,6 +1,7 @@
 """Turn the scan's keys into small codes, and check that there is something to learn from."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 from sqltree.engines.duck import Duck
@@ -37,11 +38,11 @@ def encode(engine: Duck, scanned: Scan, options: ScanOptions) -> Paths:
     codes = {f"f{i}": fitted.sql(f"f{i}") for i, fitted in new_bins.items()}
     unlisted = {f"f{i}": column for i, column in roles.features.items() if i not in bins and i not in coded}
     listed = dictionaries(engine, table, unlisted) | {f"f{i}": keys for i, keys in coded.items()}
-    tests = [f"min(f{i}) = 0" if i in scanned.bins or i in coded else f"count(f{i}) < count(*)" for i in roles.features]
-    nulls = engine.one(f"SELECT {', '.join(tests)} FROM {table}") if tests else ()
+    with_nulls = _with_nulls(engine, table, roles.features, {*scanned.bins, *coded})
 
     scales, set_aside = {}, dict(roles.set_aside)
-    for (i, column), has_nulls in zip(roles.features.items(), nulls, strict=True):
+    for i, column in roles.features.items():
+        has_nulls = i in with_nulls
         if i in bins:
             scales[i] = Scale(column, bins[i].edges, True, has_nulls, binned=True, spare=bins[i].spare)
         elif len(keys := listed[f"f{i}"]) + has_nulls < 2:
@@ -61,15 +62,27 @@ def encode(engine: Duck, scanned: Scan, options: ScanOptions) -> Paths:
     return _recoded(paths, codes, scanned.grouped, options.seed)
 
 
+def _with_nulls(engine: Duck, table: str, features: Iterable[int], coded: set[int]) -> set[int]:
+    found = set()
+    # Asked for nothing but the least codes, DuckDB answers from its statistics.
+    for some, figure in ((coded, "min(f{})"), (set(features) - coded, "(count(f{}) = count(*))::INTEGER")):
+        figures = engine.one(f"SELECT {', '.join(map(figure.format, some))} FROM {table}") if some else ()
+        found |= {i for i, value in zip(some, figures, strict=True) if not value}
+    return found
+
+
 def totals_of(engine: Duck, scanned: Scan) -> Paths:
     """Drop the paths that teach nothing, and count the rest."""
     roles, table = scanned.roles, scanned.table
     unit = "unit" if roles.weight else "1"
     kept = f"y IS NOT NULL AND rows <> 0 AND {unit} <> 0"
-    everything, count, rows, weight, without_target = engine.one(
-        f"SELECT count(*), count(*) FILTER ({kept}), sum(rows) FILTER ({kept}), "
-        f"fsum(rows * {unit}) FILTER ({kept}), coalesce(sum(rows) FILTER (y IS NULL), 0) FROM {table}"
+    figures = (
+        f"count(*) FILTER ({kept}), sum(rows) FILTER ({kept}), fsum(rows * {unit}) FILTER ({kept}), "
+        "coalesce(sum(rows) FILTER (y IS NULL), 0)"
     )
+    if not (scanned.grouped or roles.weight):
+        figures = "count(y), count(y), count(y)::DOUBLE, count(*) - count(y)"
+    everything, count, rows, weight, without_target = engine.one(f"SELECT count(*), {figures} FROM {table}")
     if not count:
         if without_target:
             raise SourceError(f"The target {roles.target.name!r} is empty in every row: there is nothing to learn.")

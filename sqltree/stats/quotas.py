@@ -26,8 +26,7 @@ class Quotas:
     slot, owner      the row's own number, and the node
     highest, factor  a path is counted if its draw is at most `highest`, and then weighs `factor`
     class            if `by_class`
-    paired_…         else those two for the second class
-    mean, spread     or, in regression, those of the target
+    mean, spread     in regression, those of the target
     feature, …       the fields of the `Pick`, if there are picks
     """
 
@@ -36,8 +35,7 @@ class Quotas:
     paths: int  # About how many are counted.
     sampled: bool
     highest: int  # Of all rows.
-    cell_sql: str  # A path's cell,
-    highest_sql: str  # and the greatest draw at which it is counted.
+    cell_sql: str  # A path's cell.
 
     @classmethod
     def of(
@@ -67,7 +65,7 @@ class Quotas:
             if by_class:
                 cells = [(node.id * classes + label, (*shares[label], label)) for label in tally.counts]
             else:
-                own = shares[1] if classes else (tally.mean, (tally.squares / tally.weight) ** 0.5 or 1.0)
+                own = () if classes else (tally.mean, (tally.squares / tally.weight) ** 0.5 or 1.0)
                 cells = [(node.id, (*shares[0], *own))]
             for pick in picks[node.id] if picks else [()]:
                 for cell, figures in cells:
@@ -75,13 +73,10 @@ class Quotas:
         columns = {"cell": "BIGINT", "slot": "INTEGER", "owner": "BIGINT", "highest": "UBIGINT", "factor": "DOUBLE"}
         if by_class:
             columns |= {"class": "INTEGER"}
-        elif classes:
-            columns |= {"paired_highest": "UBIGINT", "paired_factor": "DOUBLE"}
-        else:
+        elif not classes:
             columns |= {"mean": "DOUBLE", "spread": "DOUBLE"}
         if picks:
             columns |= {"feature": "SMALLINT", "first_key": "BIGINT", "low": "INTEGER", "high": "INTEGER"}
         paths = sum(min(node.tally.paths, most_paths or node.tally.paths) for node in nodes)
-        own_cell = f"node * {classes} + y" if by_class else "node"
-        own_highest = "if(y = 0, highest, paired_highest)" if "paired_highest" in columns else "highest"
-        return cls(columns, rows, paths, sampled, highest, own_cell, own_highest)
+        own_cell = f"node::BIGINT * {classes} + y" if by_class else "node"
+        return cls(columns, rows, paths, sampled, highest, own_cell)

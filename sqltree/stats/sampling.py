@@ -10,6 +10,7 @@ from sqltree.stats.keys import Key
 SAMPLE_ROWS = 16_384
 _FEWEST_WINDOWS, _MOST_WINDOWS = 4, 16
 _QUANTILES = 2048
+_MOST_CELLS_SORTED = 800_000
 _COLUMNS_A_STATEMENT = 10
 
 
@@ -45,7 +46,8 @@ class Sample:
 
     def quantiles(self, aliases: list[str]) -> dict[str, list[Key]]:
         """Evenly spaced quantiles of each column, from its least key to its greatest."""
-        found = self._quantiles(self.table, aliases)
+        step = min(len(aliases) * SAMPLE_ROWS // _MOST_CELLS_SORTED + 1, 4)
+        found = self._quantiles(f"(FROM {self.table} WHERE hash({', '.join(aliases)}, 1) % {step} = 0)", aliases)
         if clustered := self._clustered(aliases):
             # Windows see only spots of a column that the source is sorted by, so it alone is read throughout.
             selected = ", ".join(f"{self.columns[alias]} AS {alias}" for alias in clustered)

@@ -119,7 +119,7 @@ def _keep_rows(
     columns["rows"] = "1::UTINYINT"
     if roles.weight:
         columns["unit"] = _checked(roles.weight, whole=False)
-    columns |= {"draw": f"hash(hash({identity}, {seed}))", "node": "0::BIGINT"}
+    columns |= {"draw": f"hash(hash({identity}, {seed}))", "node": "0::INTEGER"}
     return Scan(engine.store("scan", precoding.select(columns, relation.sql)), roles, False, bins, precoding)
 
 

@@ -9,6 +9,7 @@ from sqltree.stats.quotas import Quotas
 from sqltree.stats.walk import Walk
 
 _MOST_PATHS_UNNESTED = 100_000  # Up to this, a GROUP BY for each feature costs more to plan than it saves.
+_MOST_SAMPLED_UNNESTED = 10_000
 _SETS_A_SCAN = 24
 _FEWEST_CELLS_TO_SHARE = 40_000
 _MOST_ROWS_A_THREAD = 400_000  # One thread scans a smaller table, so the features are shared out instead.
@@ -31,7 +32,8 @@ class Summing:
     @property
     def unnests(self) -> bool:
         """Whether the SQL runs well without the optimiser."""
-        return self.quotas.paths <= _MOST_PATHS_UNNESTED
+        paths = self.quotas.paths
+        return paths <= (_MOST_SAMPLED_UNNESTED if self.quotas.sampled else _MOST_PATHS_UNNESTED)
 
     @property
     def weight(self) -> str:
@@ -66,7 +68,7 @@ class Summing:
         amounts = {"size": weight}
         if not walk.plain and (sampled or walk.paths.weighted):
             # A path with many rows is sampled more surely, and so stands for fewer others.
-            weight += f" * greatest({self.quotas.highest_sql} / {2.0**64!r}, 1 / greatest(rows, 1))" * sampled
+            weight += f" * greatest(highest / {2.0**64!r}, 1 / greatest(rows, 1))" * sampled
             amounts["n"] = weight = weight + f" * {walk.unit}" * walk.paths.weighted
         return amounts if "class" in self.quotas.columns else amounts | {"total": f"y * {weight}"}
 
@@ -78,7 +80,7 @@ class Summing:
         tests = ["rows > 0"] * walk.holds_out
         paths = walk.table
         if quotas.sampled:
-            tests.append(f"draw <= {quotas.highest_sql}" + " * greatest(rows::DOUBLE, 1)" * (not walk.plain))
+            tests.append("draw <= highest" + " * greatest(rows::DOUBLE, 1)" * (not walk.plain))
             if walk.plain:
                 paths = f"(FROM {paths} WHERE draw <= {parameter(quotas.highest, 'UBIGINT')})"
         paths += f" JOIN {table} ON cell = {quotas.cell_sql}"

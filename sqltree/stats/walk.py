@@ -107,6 +107,8 @@ class Walk:
         first = self.numbering.next
         scales = self.paths.scales
         blocks = {node: self.numbering.take(width(r, scales[r.feature].size)) for node, r in routes.items()}
+        if self.numbering.next >= 2**31 > first:  # A scan of many rows starts with the narrower type.
+            self.paths.engine.run(f"ALTER TABLE {self.table} ALTER node TYPE BIGINT")
         move(self.paths.engine, self.table, self.size, scales, routes, blocks, known_only=self.fractional)
         children = self._by_parent(self._arrivals(first), blocks)
         if self.fractional and self._share_unknown(routes, children):
