@@ -29,7 +29,7 @@ def applies(population: Population, recipe: Recipe) -> bool:
 
 
 def grow(population: Population, recipe: Recipe, objective: Objective, keep_rows: bool) -> tuple[Draft, Walk]:
-    count, enough = population.paths.count, Screen(recipe.min_leaf).rows // 4
+    count, enough = population.paths.count, Screen(recipe.min_leaf).rows // 2
     tiers = [(population.thinned(size / count), depth) for size, depth in _TIERS if count >= _LEAST_GROWTH * size]
     walk, (arrival,) = Walk.start(tiers[0][0], fractional=False)
     root, splitter = Draft(arrival.id, arrival.tally), Splitter(walk, recipe, objective)

@@ -22,6 +22,7 @@ _CUTTING_ROWS = 8192
 _SHORTLIST = 2
 _SURE_BITS = 12  # Chance alone seldom gains this much in so few bins.
 _NODES_A_TURN = 64
+_MANY_FEATURES = 32
 _MOST_TURNS = 8
 _FEWEST_NODES_IN_A_CROWD = 16
 _FEWEST_BINS = 3
@@ -48,9 +49,10 @@ class Screen:
 
     def _features(self, counter: Counter) -> list[int]:
         """The more nodes at which the other features have shown nothing, the more seldom each has its turn."""
-        turns = min(1 + self.nodes_seen // _NODES_A_TURN, _MOST_TURNS) if self.proven else 1
-        self.turn += 1
         doubtful = [feature for feature in counter.shapes if feature not in self.proven]
+        patience = _NODES_A_TURN * (1 if len(doubtful) >= _MANY_FEATURES else 2)
+        turns = min(1 + self.nodes_seen // patience, _MOST_TURNS) if self.proven else 1
+        self.turn += 1
         return sorted({*self.proven, *doubtful[self.turn % turns :: turns]})
 
     def count(self, counter: Counter, scorer: Scorer, nodes: Sequence[Draft]) -> None:
@@ -78,7 +80,7 @@ class Screen:
             spans = self._spans(node, scales).items()
             bins |= {i: span for i, span in spans if len(span) < _FEWEST_BINS * scales[i].run_for(SCREENING_BINS)}
             wanted[node.id] = bins or {i: range(1, scales[i].size) for i in features[:_SHORTLIST]}
-        counter.count_shortlists(nodes, wanted, self.rows if in_a_crowd else cutting_rows)
+        counter.count_shortlists(nodes, wanted, cutting_rows)
 
     def _spans(self, node: Draft, scales: Mapping[int, Scale]) -> dict[int, range]:
         """The first and the last code that the node can have, in each feature that an ancestor cut."""
