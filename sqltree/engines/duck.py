@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -147,6 +147,11 @@ class Duck:
 
     def one(self, sql: str) -> tuple[Any, ...]:
         return self.run(sql)[0]
+
+    def values(self, subqueries: Sequence[str]) -> list[Any]:
+        """Each one's value. Sent a few at a time, they keep every thread busy and are still quick to plan."""
+        batches = (subqueries[start : start + 10] for start in range(0, len(subqueries), 10))
+        return [value for batch in batches for value in self.one(f"SELECT {', '.join(batch)}")]
 
     def frame(self, sql: str) -> "pd.DataFrame":
         with reporting(sql):

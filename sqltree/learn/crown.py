@@ -17,8 +17,8 @@ from sqltree.stats.routes import Fan, Route, goes_right_sql
 from sqltree.stats.tally import Tally
 from sqltree.stats.walk import Walk
 
-# The paths in each sample, and the depth that it may reach. A deeper CASE costs more than the passes that it saves.
-_TIERS = ((300_000, 7), (4_000_000, 10))
+_CASE_DEPTH = 7  # A deeper CASE costs more than the passes that it saves.
+_TIERS = ((300_000, _CASE_DEPTH), (4_000_000, 10))  # The paths in each sample, and the depth that it may reach.
 _LEAST_GROWTH = 3  # A tier is used if there are this many times its paths.
 
 
@@ -55,20 +55,26 @@ def _evidence(tally: Tally) -> float:
 
 
 def _placed(root: Draft, population: Population, first: int, objective: Objective, keep_rows: bool) -> Walk:
-    """A walk with the population's rows at the leaves, which are numbered from `first`. The tree takes its counts."""
-    fringe, scales = root.leaves(), population.paths.scales
-    numbers = {leaf: number for number, leaf in enumerate(fringe, first)}
+    """A walk with the population's rows at the leaves. The tree takes its counts, and its numbers from `first` up."""
+    level: list[Draft] = []
 
     def node_sql(node: Draft) -> str:
-        if node.route is None or isinstance(node.route, Fan):
-            return str(numbers[node])
-        test = goes_right_sql(node.route, scales[node.route.feature])
-        return f"CASE WHEN {test} THEN {node_sql(node.children[1])} ELSE {node_sql(node.children[0])} END"
+        if node.route is None or isinstance(node.route, Fan) or node.depth == _CASE_DEPTH:
+            level.append(node)
+            return str(first + len(level) - 1)
+        test = goes_right_sql(node.route, population.paths.scales[node.route.feature])
+        left, right = node_sql(node.children[0]), node_sql(node.children[1])
+        return f"CASE WHEN {test} THEN {right} ELSE {left} END"
 
-    placing = node_sql(root), range(first, first + len(fringe))
+    placing = node_sql(root), range(first, first + len(level))
     walk, arrivals = Walk.start(population, fractional=False, keeps_finished=keep_rows, placing=placing)
-    for node, arrival in zip(fringe, arrivals, strict=True):
-        node.id, node.tally, node.held = arrival.id, arrival.tally, arrival.held
+    reached = list(zip(level, arrivals, strict=True))
+    while reached:
+        for node, arrival in reached:
+            node.id, node.tally, node.held = arrival.id, arrival.tally, arrival.held
+        routes = {node.id: node.route for node, _ in reached if node.route}
+        arrived = walk.route(routes) if routes else {}
+        reached = [(child, arrived[node.id][b]) for node, _ in reached for b, child in node.children.items()]
     for node in root.bottom_up():
         if node.children:
             node.tally = sum((child.tally for child in node.children.values()), Tally())

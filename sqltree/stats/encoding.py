@@ -63,12 +63,13 @@ def encode(engine: Duck, scanned: Scan, options: ScanOptions) -> Paths:
 
 
 def _with_nulls(engine: Duck, table: str, features: Iterable[int], coded: set[int]) -> set[int]:
-    found = set()
-    # Asked for nothing but the least codes, DuckDB answers from its statistics.
-    for some, figure in ((coded, "min(f{})"), (set(features) - coded, "(count(f{}) = count(*))::INTEGER")):
-        figures = engine.one(f"SELECT {', '.join(map(figure.format, some))} FROM {table}") if some else ()
-        found |= {i for i, value in zip(some, figures, strict=True) if not value}
-    return found
+    # DuckDB's statistics settle most of these without a look at the rows.
+    tests = {i: f"(SELECT true FROM {table} WHERE f{i} = 0 LIMIT 1)" for i in coded}
+    found = dict(zip(tests, engine.values(list(tests.values())), strict=True))
+    if others := [i for i in features if i not in coded]:
+        tests = {i: f"count(f{i}) < count(*)" for i in others}
+        found |= zip(tests, engine.one(f"SELECT {', '.join(tests.values())} FROM {table}"), strict=True)
+    return {i for i, has_nulls in found.items() if has_nulls}
 
 
 def totals_of(engine: Duck, scanned: Scan) -> Paths:
