@@ -4,12 +4,15 @@ python -m benchmarks.speed [SECTION ...] [--scale 0.1] [--runs 2]
 """
 
 import argparse
+import compileall
 import json
 import subprocess
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from benchmarks.accuracy import REGRESSION_SETS, data_file, read
@@ -39,14 +42,21 @@ class Bench:
         task = "regression" if workload == "regression" else "classification"
         return {"train": str(train), "test": str(test), "target": "y", "depth": 10, "task": task, **more}
 
+    def best(self, once: Callable[[], Result]) -> Result:
+        """The first run, with the least time of all. A slow contender runs once."""
+        first = once()
+        more = [once() for _ in range(self.runs - 1) if first.seconds < 8]
+        return replace(first, seconds=min(result.seconds for result in (first, *more)))
+
     def run(self, contender: str, job: Job) -> Result:
-        """The best of the runs. A slow contender runs once, and only the first run is scored."""
-        results: list[Result] = []
-        while len(results) < self.runs and (not results or results[0].seconds < 8):
-            given = {**job, "scored": not results}
-            command = [sys.executable, "-m", "benchmarks.contenders", contender, json.dumps(given)]
-            results.append(Result(**json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)))
-        return Result(min(result.seconds for result in results), results[0].megabytes, results[0].score)
+        scored = iter([True])  # Only the first run is.
+
+        def once() -> Result:
+            given = json.dumps({**job, "scored": next(scored, False)})
+            command = [sys.executable, "-m", "benchmarks.contenders", contender, given]
+            return Result(**json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))
+
+        return self.best(once)
 
     def against(self, work: str, job: Job, peer: str, target: float | None, ours: Result | None = None) -> Result:
         ours = ours or self.run("sqltree_train", job)
@@ -77,7 +87,8 @@ def main_workloads(bench: Bench) -> None:
 
 def shapes(bench: Bench) -> None:
     for workload in ("mixed", "heavy-tails", "sorted", "many-categories", "regression"):
-        bench.against(f"{workload}, 2M rows", bench.job(workload, 2 * MILLION), "lightgbm", 2)
+        for millions in (2, 10):
+            bench.against(f"{workload}, {millions}M rows", bench.job(workload, millions * MILLION), "lightgbm", 2)
     bench.against("200 columns, 1M rows", bench.job("wide", MILLION), "lightgbm", 2)
     bench.against("continuous as CSV, 1M rows", bench.job("continuous", MILLION, ".csv"), "lightgbm", 2)
     bench.against("26 classes, 1M rows", bench.job("many-classes", MILLION), "scikit_learn", 10)
@@ -116,12 +127,15 @@ def _process(command: list[str], limit: float | None = None) -> Result:
     return Result(time.perf_counter() - start)
 
 
-def whole_processes(_: Bench) -> None:
+def whole_processes(bench: Bench) -> None:
+    # An installed package comes compiled, as the peer's libraries do.
+    compileall.compile_dir(Path(__file__).parent.parent / "sqltree", quiet=1)
     for path in sorted((SHARED / "data").iterdir(), key=lambda path: path.stat().st_size):
         if path.suffix != ".md":
             job = public_job(name := path.name.partition(".")[0])
-            ours = _process(["sqltree", "train", job["train"], "--target", job["target"]])
-            theirs = _process(["benchmarks.contenders", "tuned_script", json.dumps(job)], _PATIENCE * ours.seconds)
+            ours = bench.best(partial(_process, ["sqltree", "train", job["train"], "--target", job["target"]]))
+            script = ["benchmarks.contenders", "tuned_script", json.dumps(job)]
+            theirs = bench.best(partial(_process, script, _PATIENCE * ours.seconds))
             row(f"`sqltree train` {name}", "tuned script", 2, ours, theirs)
 
 
@@ -135,7 +149,9 @@ def scale(bench: Bench) -> None:
         ("repetitive, 100M rows", ("repetitive", 100 * MILLION), ("repetitive", 10 * MILLION)),
         ("continuous, 50M rows", ("continuous", 50 * MILLION), ("continuous", 5 * MILLION)),
     ):
-        row(f"{work}, 1GB limit", "a tenth of the rows", 1 / 11, grown(*large, memory_limit="1GB"), grown(*small))
+        unlimited = grown(*large)
+        row(work, "a tenth of the rows", 1 / 11, unlimited, grown(*small))
+        row(f"{work}, 1GB limit", "no limit", None, grown(*large, memory_limit="1GB"), unlimited)
     row("200 columns, 1M rows", "20 columns", 1 / 11, grown("wide", MILLION), grown("continuous", MILLION))
 
 

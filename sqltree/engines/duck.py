@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -113,17 +113,24 @@ class Duck:
         with reporting(sql):
             return self._execute(sql).fetchall()
 
+    def as_written(self, sql: str) -> list[tuple[Any, ...]]:
+        """Run a statement without the optimiser. Each join needs its ON, and its smaller side on the right."""
+        self.run("SET enable_optimizer = false")
+        try:
+            return self.run(sql)
+        finally:
+            self.run("SET enable_optimizer = true")
+
     def rerun(self, sql: str) -> list[tuple[Any, ...]]:
         """Run a statement that comes again and again, with nothing new but its `parameter`s and `numbers_table`s.
 
-        It is planned once. DuckDB keeps a plan over a table only if it was made without the optimiser, so the
-        statement runs as written: each join needs its ON, and its smaller side on the right.
+        It is planned once, `as_written`: DuckDB keeps a plan over a table only if the optimiser had no part in it.
         """
         first, *rest = _PARAMETER.split(sql)
         text = first + "".join(f"${i}{after}" for i, after in enumerate(rest[1::2], 1))
         if text not in self._plans:
             name = f"sqltree_plan_{len(self._plans)}"
-            self.run(f"SET enable_optimizer = false; PREPARE {name} AS {text}; SET enable_optimizer = true")
+            self.as_written(f"PREPARE {name} AS {text}")
             self._plans[text] = name
         return self.run(f"EXECUTE {self._plans[text]}" + f"({', '.join(rest[::2])})" * bool(rest))
 
@@ -147,11 +154,6 @@ class Duck:
 
     def one(self, sql: str) -> tuple[Any, ...]:
         return self.run(sql)[0]
-
-    def values(self, subqueries: Sequence[str]) -> list[Any]:
-        """Each one's value. Sent a few at a time, they keep every thread busy and are still quick to plan."""
-        batches = (subqueries[start : start + 10] for start in range(0, len(subqueries), 10))
-        return [value for batch in batches for value in self.one(f"SELECT {', '.join(batch)}")]
 
     def frame(self, sql: str) -> "pd.DataFrame":
         with reporting(sql):

@@ -15,7 +15,7 @@ from sqltree.stats.precoding import enum_of
 from sqltree.stats.roles import Roles
 from sqltree.stats.sampling import Sample, distinct_keys
 from sqltree.stats.scales import Scale
-from sqltree.stats.scan import Scan, ScanOptions, sampled_bins, without_identifiers
+from sqltree.stats.scan import UNGROUPED_DRAWS, Scan, ScanOptions, sampled_bins, without_identifiers
 
 MOST_CLASSES = 1000
 MOST_CATEGORIES = 1_000_000
@@ -59,17 +59,18 @@ def encode(engine: Duck, scanned: Scan, options: ScanOptions) -> Paths:
         del codes["y"]  # The classes are their own codes.
     classes = tuple(value_of(label, roles.target.kind) for label in labels)
     paths = replace(paths, scales=scales, classes=classes, set_aside=set_aside, notices=notices)
+    paths = paths if scanned.grouped else replace(paths, draws=UNGROUPED_DRAWS)
     return _recoded(paths, codes, scanned.grouped, options.seed)
 
 
 def _with_nulls(engine: Duck, table: str, features: Iterable[int], coded: set[int]) -> set[int]:
     # DuckDB's statistics settle most of these without a look at the rows.
-    tests = {i: f"(SELECT true FROM {table} WHERE f{i} = 0 LIMIT 1)" for i in coded}
-    found = dict(zip(tests, engine.values(list(tests.values())), strict=True))
+    searches = " UNION ALL ".join(f"(SELECT {i} FROM {table} WHERE f{i} = 0 LIMIT 1)" for i in coded)
+    found = {i for (i,) in engine.run(searches)} if coded else set()
     if others := [i for i in features if i not in coded]:
-        tests = {i: f"count(f{i}) < count(*)" for i in others}
-        found |= zip(tests, engine.one(f"SELECT {', '.join(tests.values())} FROM {table}"), strict=True)
-    return {i for i, has_nulls in found.items() if has_nulls}
+        known = engine.one(f"SELECT count(*), {', '.join(f'count(f{i})' for i in others)} FROM {table}")
+        found |= {i for i, count in zip(others, known[1:], strict=True) if count < known[0]}
+    return found
 
 
 def totals_of(engine: Duck, scanned: Scan) -> Paths:

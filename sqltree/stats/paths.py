@@ -20,7 +20,7 @@ class Paths:
     y          the class's position in `classes`, or the number to predict
     rows       how many rows of the source are on the path
     unit       their mean weight; only if `weighted`
-    draw       a seeded hash, from which samples and folds are taken
+    draw       a seeded hash below `draws`, from which samples and folds are taken
     node       where a walk has the path at present
     """
 
@@ -36,11 +36,16 @@ class Paths:
     rows_without_target: int = 0
     set_aside: Mapping[str, str] = field(default_factory=dict)
     notices: Sequence[str] = ()
+    draws: int = 2**64
     server: "Server | None" = None  # Set if the rows stay in their own engine. There is then no table.
 
     @property
     def binned(self) -> list[str]:
         return [scale.column.name for scale in self.scales.values() if scale.binned]
+
+    @property
+    def draw_type(self) -> str:
+        return "UBIGINT" if self.draws > 2**32 else "UINTEGER"
 
     def carried(self) -> str:
         """The columns that a copy of a path takes along unchanged."""

@@ -67,7 +67,7 @@ class Population:
 
     def thinned(self, share: float) -> "Population":
         """About this share of the training paths."""
-        chosen = f"SELECT * FROM {self.training().sql} WHERE draw <= {int(share * (2**64 - 1))}::UBIGINT"
+        chosen = f"SELECT * FROM {self.training().sql} WHERE draw <= {int(share * (self.paths.draws - 1))}"
         return Population(self.paths, f"({chosen})", self.trees)
 
     def resampled(self, samples: int, share: float, seed: int) -> "Population":

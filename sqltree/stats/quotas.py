@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from sqltree.stats.walk import Arrival, Walk
 
-_ALL_DRAWS = 2**64 - 1
 
 
 class Pick(NamedTuple):
@@ -48,7 +47,8 @@ class Quotas:
         picks: Mapping[int, Sequence[Pick]],
     ) -> "Quotas":
         classes, most_paths = len(walk.paths.classes), (most_rows or 0) * walk.copies
-        whole = [(_ALL_DRAWS if most_rows else 0, weight) for weight in class_weights]
+        draws = walk.paths.draws
+        whole = [(draws - 1 if most_rows else 0, weight) for weight in class_weights]
         rows: list[tuple[float, ...]] = []
         cells: list[tuple[int, tuple[float, ...]]]
         sampled, highest = False, 0
@@ -60,7 +60,7 @@ class Quotas:
                 sampled, shares = True, whole.copy()
                 for label, weight in (tally.counts or {0: tally.weight}).items():
                     if (rate := part / weight) < 1:
-                        shares[label] = (min(int(rate * 2**64), _ALL_DRAWS), class_weights[label] / rate)
+                        shares[label] = (min(int(rate * draws), draws - 1), class_weights[label] / rate)
             highest = max(highest, *(shares[label][0] for label in tally.counts or [0])) if most_rows else 0
             if by_class:
                 cells = [(node.id * classes + label, (*shares[label], label)) for label in tally.counts]
@@ -70,7 +70,7 @@ class Quotas:
             for pick in picks[node.id] if picks else [()]:
                 for cell, figures in cells:
                     rows.append((cell, len(rows), node.id, *figures, *pick))
-        columns = {"cell": "BIGINT", "slot": "INTEGER", "owner": "BIGINT", "highest": "UBIGINT", "factor": "DOUBLE"}
+        columns = {"cell": "BIGINT", "slot": "INTEGER", "owner": "BIGINT", "highest": walk.paths.draw_type, "factor": "DOUBLE"}
         if by_class:
             columns |= {"class": "INTEGER"}
         elif not classes:

@@ -10,6 +10,7 @@ from sqltree.stats.keys import Key
 SAMPLE_ROWS = 16_384
 _FEWEST_WINDOWS, _MOST_WINDOWS = 4, 16
 _QUANTILES = 2048
+_COLUMNS_A_STATEMENT = 16
 _MOST_CELLS_SORTED = 800_000
 
 
@@ -84,7 +85,8 @@ def distinct_keys(engine: Duck, relation: str, columns: Sequence[str], most: int
         f"FROM (SELECT DISTINCT {sql} AS key FROM {relation} WHERE key IS NOT NULL LIMIT {most}))"
         for sql in columns
     ]
-    return [keys or [] for keys in engine.values(lists)]
+    batches = (lists[start : start + _COLUMNS_A_STATEMENT] for start in range(0, len(lists), _COLUMNS_A_STATEMENT))
+    return [keys or [] for batch in batches for keys in engine.as_written(f"SELECT {', '.join(batch)}")[0]]
 
 
 def _windows_sql(relation: Relation, firsts: list[int], width: int) -> str:

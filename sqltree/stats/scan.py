@@ -20,6 +20,7 @@ from sqltree.stats.roles import Roles, may_be_identifier
 from sqltree.stats.sampling import SAMPLE_ROWS, Sample
 
 DEFAULT_BINS = 512
+UNGROUPED_DRAWS = 2**32  # Half the bytes of a hash, as there are many rows.
 _FEWEST_ROWS_UNGROUPED = 500_000
 _LEAST_VARIETY_UNGROUPED = 0.98
 _FEWEST_TEXTS_TO_PRECODE = 1_500_000
@@ -119,7 +120,7 @@ def _keep_rows(
     columns["rows"] = "1::UTINYINT"
     if roles.weight:
         columns["unit"] = _checked(roles.weight, whole=False)
-    columns |= {"draw": f"hash(hash({identity}, {seed}))", "node": "0::INTEGER"}
+    columns |= {"draw": f"(hash(hash({identity}, {seed})) // {UNGROUPED_DRAWS})::UINTEGER", "node": "0::INTEGER"}
     return Scan(engine.store("scan", precoding.select(columns, relation.sql)), roles, False, bins, precoding)
 
 

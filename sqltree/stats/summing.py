@@ -68,7 +68,7 @@ class Summing:
         amounts = {"size": weight}
         if not walk.plain and (sampled or walk.paths.weighted):
             # A path with many rows is sampled more surely, and so stands for fewer others.
-            weight += f" * greatest(highest / {2.0**64!r}, 1 / greatest(rows, 1))" * sampled
+            weight += f" * greatest(highest / {float(walk.paths.draws)!r}::DOUBLE, 1 / greatest(rows, 1))" * sampled
             amounts["n"] = weight = weight + f" * {walk.unit}" * walk.paths.weighted
         return amounts if "class" in self.quotas.columns else amounts | {"total": f"y * {weight}"}
 
@@ -82,7 +82,7 @@ class Summing:
         if quotas.sampled:
             tests.append("draw <= highest" + " * greatest(rows::DOUBLE, 1)" * (not walk.plain))
             if walk.plain:
-                paths = f"(FROM {paths} WHERE draw <= {parameter(quotas.highest, 'UBIGINT')})"
+                paths = f"(FROM {paths} WHERE draw <= {parameter(quotas.highest, walk.paths.draw_type)})"
         paths += f" JOIN {table} ON cell = {quotas.cell_sql}"
         return f"(SELECT {', '.join(selected)} FROM {paths}" + f" WHERE {' AND '.join(tests)}" * bool(tests) + ")"
 
