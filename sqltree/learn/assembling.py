@@ -6,6 +6,7 @@ from sqltree.model.tree import Feature, Node, Tree
 from sqltree.stats.keys import value_of
 from sqltree.stats.paths import Paths
 from sqltree.stats.routes import Cut, Grouping
+from sqltree.stats.tally import Tally
 
 
 def depth_first(root: Draft) -> list[Draft]:
@@ -21,15 +22,22 @@ def assemble(root: Draft, paths: Paths) -> Tree:
     drafts = depth_first(root)
     positions = {draft.id: position for position, draft in enumerate(drafts)}
     unit = paths.weight / paths.rows
+
+    def counts(tally: Tally) -> tuple[float, ...]:
+        by_class = [0.0] * len(paths.classes)
+        for label, count in tally.counts.items():
+            by_class[label] = _steady(count * unit)
+        return tuple(by_class)
+
     nodes = tuple(
         Node(
             rows=_steady(draft.tally.rows),
             weight=_steady(draft.tally.weight * unit),
             prediction=paths.classes[int(draft.label)] if paths.classes else _steady(draft.label, 15),
-            counts=tuple(_steady(draft.tally.counts.get(label, 0) * unit) for label in range(len(paths.classes))),
+            counts=counts(draft.tally),
             deviation=_steady((draft.tally.squares / draft.tally.weight) ** 0.5, 8),
             split=_split(draft, paths),
-            children=tuple(positions[child.id] for child in draft.children.values()),
+            children=tuple([positions[child.id] for child in draft.children.values()]),
         )
         for draft in drafts
     )

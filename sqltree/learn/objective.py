@@ -27,6 +27,8 @@ class Objective:
         if self.regression:
             return tally.mean
         if self.costs is None:
+            if len(tally.counts) == 1:
+                return next(iter(tally.counts))
             merits = {label: count * self.class_weights[label] for label, count in tally.counts.items()}
         else:
             merits = {label: -self.loss(tally, label) for label in range(len(self.costs))}

@@ -46,7 +46,7 @@ def filtered(engine: Duck, relation: Relation, where: str | None) -> Relation:
     if not engine.is_one_select(select):
         raise OptionError(WHERE_FORM)
     # How many rows pass, and where they lie, is unknown until they are read.
-    return replace(relation, sql=f"({select})", row_number=None, rows=None)
+    return replace(relation, sql=f"({select})", row_number=None, rows=None, rows_unfiltered=relation.rows)
 
 
 def _open_relation(engine: Duck, relation: DuckRelation, options: SourceOptions) -> Relation:

@@ -55,6 +55,9 @@ class Scan:
 
 
 def scan(engine: Duck, relation: Relation, roles: Roles, options: ScanOptions) -> Scan:
+    if (relation.rows_unfiltered or 0) >= _FEWEST_ROWS_UNGROUPED and roles.frequency is None:
+        # This reads only the columns that the filter tests.
+        relation = replace(relation, rows=engine.one(f"SELECT count(*) FROM {relation.sql}")[0])
     # A table with frequencies is grouped already, so a sample of its rows would misjudge it.
     rows = (relation.rows or 0) if relation.remote is None and roles.frequency is None else 0
     precoding, texts = Precoding(), sum(column.kind is Kind.TEXT for column in roles.features.values())
