@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from sqltree.learn.draft import Draft
 from sqltree.learn.recipes import Recipe
-from sqltree.stats.counting import Counter
+from sqltree.stats.counting import Counter, Span
 from sqltree.stats.encoding import MOST_EXACT_PATHS
 from sqltree.stats.paths import Paths
 from sqltree.stats.routes import Cut
@@ -40,7 +40,7 @@ class Screen:
     proven: set[int] = field(default_factory=set)  # Features that have led at some node, with a gain beyond doubt.
     turn: int = 0
     nodes_seen: int = 0
-    _screened: dict[int, tuple[Draft, dict[int, range]]] = field(default_factory=dict)
+    _screened: dict[int, tuple[Draft, dict[int, Span]]] = field(default_factory=dict)
 
     @property
     def rows(self) -> int:
@@ -65,35 +65,33 @@ class Screen:
         leads: dict[int, list[Lead]] = {node.id: [] for node in nodes}
         for lead in scorer.shortlist(_SHORTLIST):
             leads[lead.node // copies].append(lead)
-        scales = counter.walk.paths.scales
         in_a_crowd = copies == 1 and len(nodes) >= _FEWEST_NODES_IN_A_CROWD
-        wanted = {}
+        scales, wanted = counter.walk.paths.scales, {}
         for node in nodes:
             found, rows = leads[node.id], min(node.tally.rows / copies, self.rows)
             self.proven.update(lead.feature for lead in found if lead.gain * rows > _SURE_BITS)
-            if in_a_crowd and found and scales[found[0].feature].ordered:
-                bins = {found[0].feature: _around(found[0], scales[found[0].feature])}
-            else:
-                leaders = Votes(lead.feature for lead in found).most_common(_SHORTLIST + 1)
-                bins = {i: range(1, scales[i].size) for i, _ in leaders}
+            spans = _shortlist(found, scales, in_a_crowd)
             # Earlier cuts may have left a feature too few coarse bins to show its worth.
-            spans = self._spans(node, scales).items()
-            bins |= {i: span for i, span in spans if len(span) < _FEWEST_BINS * scales[i].run_for(SCREENING_BINS)}
-            wanted[node.id] = bins or {i: range(1, scales[i].size) for i in features[:_SHORTLIST]}
+            for i, (first, last) in self._bounds(node, scales).items():
+                if last - first < _FEWEST_BINS * scales[i].run_for(SCREENING_BINS):
+                    spans[i] = first, last
+            wanted[node.id] = spans or {i: (1, scales[i].size) for i in features[:_SHORTLIST]}
         counter.count_shortlists(nodes, wanted, cutting_rows)
 
-    def _spans(self, node: Draft, scales: Mapping[int, Scale]) -> dict[int, range]:
-        """The first and the last code that the node can have, in each feature that an ancestor cut."""
+    def _bounds(self, node: Draft, scales: Mapping[int, Scale]) -> dict[int, Span]:
+        """The codes that the node can have, in each feature that an ancestor cut."""
         parent, spans = self._screened.get(node.parent_id, (None, {}))
         if parent and isinstance(cut := parent.route, Cut) and cut.code:
-            span = spans.get(cut.feature, range(1, scales[cut.feature].size))
-            left = parent.children.get(0) is node
-            spans = spans | {cut.feature: range(span.start, cut.code) if left else range(cut.code + 1, span.stop)}
+            first, last = spans.get(cut.feature, (1, scales[cut.feature].size))
+            spans = spans | {cut.feature: (first, cut.code) if parent.children.get(0) is node else (cut.code + 1, last)}
         self._screened[node.id] = node, spans
         return spans
 
 
-def _around(lead: Lead, scale: Scale) -> range:
-    """The codes in the coarse bins on both sides of a cut."""
-    run = scale.run_for(SCREENING_BINS)
-    return range(max((lead.position - 1) * run - 1, 1), min(lead.next_position * run + 1, scale.size))
+def _shortlist(leads: Sequence[Lead], scales: Mapping[int, Scale], in_a_crowd: bool) -> dict[int, Span]:
+    """The leading features in all their bins or, for a node in a crowd, only the two coarse bins at the best cut."""
+    if in_a_crowd and leads and (scale := scales[leads[0].feature]).ordered:
+        best, run = leads[0], scale.run_for(SCREENING_BINS)
+        return {best.feature: (max((best.position - 1) * run - 1, 1), min(best.next_position * run + 1, scale.size))}
+    votes = Votes(lead.feature for lead in leads)
+    return {i: (1, scales[i].size) for i, _ in votes.most_common(_SHORTLIST + 1)}

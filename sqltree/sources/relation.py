@@ -48,11 +48,11 @@ class Relation:
     # its rows, and about how many there are.
     row_number: str | None = None
     rows: int | None = None
-    rows_unfiltered: int | None = None  # Of a relation whose own rows are not known, as --where chose them.
     file_starts: tuple[int, ...] = ()  # Of several Parquet files: the number of each one's first row.
     # Set if the rows lie in another engine. They are then read through it, and `sql` is empty.
     remote: Remote | None = None
     notices: tuple[str, ...] = ()  # What the user should know about how the source was read.
+    rows_unfiltered: int | None = None  # Before --where, if that is known.
 
     def find(self, name: str, role: str = "column") -> str:
         """The column's name as the source spells it. Letter case counts only where it must."""

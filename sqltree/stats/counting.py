@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from sqltree.engines.duck import numbers_table
 from sqltree.stats.quotas import Pick, Quotas
@@ -15,6 +15,7 @@ from sqltree.stats.summing import Column, Summing
 from sqltree.stats.walk import Arrival, Walk
 
 N = TypeVar("N", bound=Arrival)
+Span: TypeAlias = tuple[int, int]  # A first and a last code.
 
 _MOST_COUNTS = 1_500_000  # Rows of `counts` in one batch.
 _FEWEST_CELLS_TO_INHERIT = 150_000
@@ -89,11 +90,11 @@ class Counter:
         self._add(nodes, self._columns(features, most_bins), most_rows, {})
 
     def count_shortlists(
-        self, nodes: Sequence[Arrival], wanted: Mapping[int, Mapping[int, range]], most_rows: int
+        self, nodes: Sequence[Arrival], wanted: Mapping[int, Mapping[int, Span]], most_rows: int
     ) -> None:
         """Count only the features that `wanted` gives for each node, and tell apart only those of their bins."""
         picks = {
-            node: [Pick(i, self._first_key(i), bins.start, bins.stop) for i, bins in features.items()]
+            node: [Pick(i, self._first_key(i), *span) for i, span in features.items()]
             for node, features in wanted.items()
         }
         features = {feature for some in wanted.values() for feature in some}

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from sqltree.stats.walk import Arrival, Walk
 
 
-
 class Pick(NamedTuple):
     """A feature to count at a node. Bins beyond `low` and `high` are counted with those two."""
 
@@ -70,7 +69,13 @@ class Quotas:
             for pick in picks[node.id] if picks else [()]:
                 for cell, figures in cells:
                     rows.append((cell, len(rows), node.id, *figures, *pick))
-        columns = {"cell": "BIGINT", "slot": "INTEGER", "owner": "BIGINT", "highest": walk.paths.draw_type, "factor": "DOUBLE"}
+        columns = {
+            "cell": "BIGINT",
+            "slot": "INTEGER",
+            "owner": "BIGINT",
+            "highest": walk.paths.draw_type,
+            "factor": "DOUBLE",
+        }
         if by_class:
             columns |= {"class": "INTEGER"}
         elif not classes:

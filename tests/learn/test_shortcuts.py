@@ -1,0 +1,66 @@
+"""Splits that are chosen on samples still find sharp rules, and leave true counts."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import sqltree
+from sqltree.learn import crown, screening
+from sqltree.stats import scan, walk
+
+ROWS = 120_000
+UNPRUNED = {"algorithm": "cart", "prune": "none"}
+
+
+@pytest.fixture(autouse=True)
+def as_if_large(monkeypatch):
+    monkeypatch.setattr(scan, "_FEWEST_ROWS_UNGROUPED", 0)
+    monkeypatch.setattr(crown, "_CASE_DEPTH", 2)
+    monkeypatch.setattr(crown, "_TIERS", ((10_000, 2), (40_000, 5)))
+    monkeypatch.setattr(screening, "_FEWEST_NODES_IN_A_CROWD", 2)
+    monkeypatch.setattr(screening, "_NODES_A_TURN", 4)
+
+
+def table_of(target):
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(8, ROWS))
+    shop = rng.integers(0, 9, ROWS)
+    columns = {f"x{i}": pa.array(values, mask=rng.random(ROWS) < 0.1 * (i == 1)) for i, values in enumerate(x)}
+    return pa.table(columns | {"shop": np.char.add("s", shop.astype(str)), "y": target(x, shop, rng)})
+
+
+def noisy(x, shop, rng):
+    return x[0] + x[1] * x[2] + (shop % 3) + rng.normal(size=ROWS)
+
+
+@pytest.mark.parametrize(
+    ("target", "options"),
+    [
+        (lambda *data: noisy(*data) > 1, {**UNPRUNED, "max_depth": 7, "min_leaf": 12}),
+        (lambda *data: np.digitize(noisy(*data), [0, 2]), {"max_depth": 7}),
+        (noisy, {**UNPRUNED, "max_depth": 7}),
+    ],
+)
+def test_counts_are_true_and_the_tree_is_as_good_as_without(target, options):
+    table = table_of(target)
+    model = sqltree.train(table, "y", threads=2, **options)
+    rows = model.predict(table, rule_id=True)["rule_id"].value_counts().sort_index().tolist()
+    assert rows == [leaf.rows for leaf in model.tree.leaves]
+    assert min(rows) >= options.get("min_leaf", 1)
+    assert sqltree.train(table, "y", threads=1, **options) == model
+    ours, exact = (m.evaluate(table) for m in (model, sqltree.train(table, "y", shortcuts=False, **options)))
+    assert (ours.accuracy or ours.r2) > (exact.accuracy or exact.r2) - 0.01
+
+
+def test_a_band_narrower_than_a_coarse_bin_is_found_to_its_edges():
+    table = table_of(lambda x, shop, rng: (x[3] > 0) & ((x[0] > 0.16) | ((x[0] > 0.04) & (x[0] <= 0.1))))
+    model = sqltree.train(table, "y", **UNPRUNED, max_depth=5)
+    assert model.evaluate(table).accuracy == 1
+
+
+def test_node_numbers_may_outgrow_32_bits(monkeypatch):
+    table = table_of(lambda *data: noisy(*data) > 1)
+    options = {**UNPRUNED, "max_depth": 4, "shortcuts": False}
+    expected = sqltree.train(table, "y", **options)
+    monkeypatch.setattr(walk, "width", lambda route, size: 2**29)
+    assert sqltree.train(table, "y", **options) == expected

@@ -1,0 +1,69 @@
+"""Every way of counting and routing a level gives the same tree."""
+
+import pytest
+
+import sqltree
+from sqltree.engines import duck
+from sqltree.stats import counting, routes, scoring, summing, walk
+from tests.oracle import random_table
+
+# Each forces on a small table a way that is meant for large ones. The text shows in the SQL that it was taken.
+WAYS = {
+    "subtraction": ("heir", counting, {"_FEWEST_CELLS_TO_INHERIT": 0, "_CELLS_A_SUBTRACTION": 0}),
+    "grouping sets": ("GROUPING SETS", summing, {"_MOST_PATHS_UNNESTED": 0, "_SETS_A_SCAN": 2}),
+    "two halves": ("GROUP BY ALL UNION ALL SELECT key", summing, {"_FEWEST_CELLS_TO_SHARE": 0}),
+    "batches": ("INSERT INTO counts", counting, {"_MOST_COUNTS": 150}),
+    "a table of routes": ("AS plan", routes, {"_MOST_PATHS_JOINED_TO_A_LIST": 0}),
+    "shedding": ("SEMI JOIN (SELECT unnest", walk, {"_FEWEST_PATHS_TO_SHED": 0, "_MOST_PATHS_UNOPTIMISED": 0}),
+    "fresh tables": ("TABLE counts AS FROM counts", duck, {"_MOST_DELETED_ROWS": 0}),
+    "dropping old records": ("TABLE records AS FROM records", scoring, {"_MOST_OLD_RECORDS": 0}),
+}
+JOBS = [
+    (2, {}),
+    (4, {}),
+    (0, {}),
+    (2, {"algorithm": "cart", "prune": "none", "class_weight": "c0=3", "min_leaf": 3}),
+    (3, {"algorithm": "id3"}),
+    (2, {"algorithm": "c45"}),
+]
+
+
+def grow_all():
+    tables = (random_table(30 + seed, rows=150, classes=classes) for seed, (classes, _) in enumerate(JOBS))
+    return [
+        sqltree.train(table, "y", show_sql=True, **options).tree
+        for table, (_, options) in zip(tables, JOBS, strict=True)
+    ]
+
+
+@pytest.fixture(scope="module")
+def plainly_grown():
+    trees = grow_all()
+    assert all(len(tree.nodes) > 3 for tree in trees)
+    return trees
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_the_tree_does_not_depend_on_the_way(way, plainly_grown, monkeypatch, capsys):
+    sign, module, limits = WAYS[way]
+    for name, value in limits.items():
+        monkeypatch.setattr(module, name, value)
+    capsys.readouterr()
+    assert grow_all() == plainly_grown
+    assert sign in capsys.readouterr().err
+
+
+def test_a_plan_is_made_once_and_reads_the_rows_of_the_day(capsys):
+    with duck.Duck(duck.EngineOptions(show_sql=True)) as engine:
+        table = engine.store("rows", "SELECT range AS n FROM range(3)")
+
+        def total(wanted):
+            listed = duck.numbers_table({"n": "BIGINT"}, zip(wanted))
+            return engine.rerun(f"SELECT sum(n) FROM {table} JOIN {listed} USING (n)")[0][0]
+
+        assert total([1, 2, 900]) == 3
+        engine.run(f"INSERT INTO {table} VALUES (900)")
+        assert total([1, 2, 900]) == 903
+        engine.delete(table, "n = 2")
+        assert total([2, 900]) == 900
+    assert capsys.readouterr().err.count("AS SELECT sum(n)") == 1
