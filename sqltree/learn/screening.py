@@ -29,8 +29,9 @@ _FEWEST_BINS = 3
 
 
 def takes_shortcuts(paths: Paths, recipe: Recipe) -> bool:
+    # Discretised columns have too few intervals to be worth it.
+    large = bool(paths.binned) and paths.count > MOST_EXACT_PATHS and recipe.discretise == "none"
     # A rule that compares a split with the average of all features cannot work from a shortlist.
-    large = bool(paths.binned) and paths.count > MOST_EXACT_PATHS
     return large and recipe.shortcuts and not recipe.rules().average_gain and not paths.server
 
 

@@ -58,6 +58,12 @@ def test_a_band_narrower_than_a_coarse_bin_is_found_to_its_edges():
     assert model.evaluate(table).accuracy == 1
 
 
+def test_discretised_columns_take_no_shortcuts():
+    table = table_of(lambda *data: noisy(*data) > 1)
+    grown = [sqltree.train(table, "y", algorithm="id3", max_depth=3, shortcuts=each).tree for each in (True, False)]
+    assert grown[0] == grown[1]
+
+
 def test_node_numbers_may_outgrow_32_bits(monkeypatch):
     table = table_of(lambda *data: noisy(*data) > 1)
     options = {**UNPRUNED, "max_depth": 4, "shortcuts": False}
