@@ -25,6 +25,7 @@ _NODES_A_TURN = 64
 _MANY_FEATURES = 32
 _MOST_TURNS = 8
 _FEWEST_NODES_IN_A_CROWD = 16
+_NEAR = 0.6  # Of the best gain.
 _FEWEST_BINS = 3
 
 
@@ -90,9 +91,15 @@ class Screen:
 
 
 def _shortlist(leads: Sequence[Lead], scales: Mapping[int, Scale], in_a_crowd: bool) -> dict[int, Span]:
-    """The leading features in all their bins or, for a node in a crowd, only the two coarse bins at the best cut."""
-    if in_a_crowd and leads and (scale := scales[leads[0].feature]).ordered:
-        best, run = leads[0], scale.run_for(SCREENING_BINS)
-        return {best.feature: (max((best.position - 1) * run - 1, 1), min(best.next_position * run + 1, scale.size))}
-    votes = Votes(lead.feature for lead in leads)
-    return {i: (1, scales[i].size) for i, _ in votes.most_common(_SHORTLIST + 1)}
+    """The leading features. For a node in a crowd: only those near the best, each around its best coarse cut."""
+    if not in_a_crowd:
+        votes = Votes(lead.feature for lead in leads)
+        return {i: (1, scales[i].size) for i, _ in votes.most_common(_SHORTLIST + 1)}
+    spans = {}
+    for lead in leads:
+        # A sample flatters a feature with many categories, so its rival always stays in.
+        if lead.gain + 1e-9 >= _NEAR * leads[0].gain or not scales[leads[0].feature].ordered:
+            size, run = scales[lead.feature].size, scales[lead.feature].run_for(SCREENING_BINS)
+            around = max((lead.position - 1) * run - 1, 1), min(lead.next_position * run + 1, size)
+            spans[lead.feature] = around if run > 1 else (1, size)
+    return spans

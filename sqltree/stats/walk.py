@@ -161,12 +161,12 @@ class Walk:
         sides = ["rows", "held"] if self.holds_out else ["rows"]
         columns = ", ".join(["node", "y", *sides, *["unit"] * self.paths.weighted])
         rows = f"(SELECT {columns} FROM {self.table} WHERE node >= {parameter(first)})"
-        figures = {
-            side: "count(*), count(*), count(*)::DOUBLE"
-            if self.plain and not self.holds_out
-            else f"count(nullif({side}, 0)), sum({side}::DOUBLE), sum({side} * {self.unit})"
-            for side in sides
-        }
+        figures = {}
+        for side in sides:
+            total = "count(*)::DOUBLE" if self.plain and not self.holds_out else f"sum({side}::DOUBLE)"
+            paths = total if self.plain else f"sum(({side} > 0)::DOUBLE)"
+            weight = f"sum({side} * {self.unit})" if self.paths.weighted else total
+            figures[side] = f"{paths}::BIGINT, {total}, {weight}"
         if self.paths.classes:
             return f"SELECT node, y, {', '.join(figures.values())} FROM {rows} GROUP BY node, y"
         # Distances are taken from one of the node's own values. That keeps a large offset from
