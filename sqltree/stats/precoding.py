@@ -24,12 +24,13 @@ class Precoding:
 
     @classmethod
     def of(cls, engine: Duck, sample: Sample, roles: Roles) -> "Precoding":
-        """For the text columns whose values mostly repeat in the sample."""
+        """For the text columns whose values mostly repeat in the sample, which this uses up."""
         texts = [i for i, column in roles.features.items() if column.kind is Kind.TEXT]
         # A value that is only in rows which are left out must get no code.
         if not texts or roles.weight:
             return cls()
-        rows = f"(FROM {sample.table} WHERE y IS NOT NULL)"
+        rows = sample.table
+        engine.run(f"DELETE FROM {rows} WHERE y IS NULL")
         sizes = engine.one(f"SELECT {', '.join(f'count(f{i})' for i in texts)} FROM {rows}")
         found = zip(texts, distinct_keys(engine, rows, [f"f{i}" for i in texts], max(sizes)), sizes, strict=True)
         known = {i: keys for i, keys, size in found if 0 < len(keys) <= size / 2}
