@@ -18,7 +18,8 @@ from sqltree.stats.scoring import Lead, Scorer
 
 SCREENING_BINS = 32
 _SCREENING_ROWS = 2048
-_CUTTING_ROWS = 8192
+_CUTTING_ROWS = 4096
+_CELLS_A_LEVEL = 3_000_000
 _SHORTLIST = 2
 _SURE_BITS = 12  # Chance alone seldom gains this much in so few bins.
 _NODES_A_TURN = 64
@@ -58,19 +59,23 @@ class Screen:
         return sorted({*self.proven, *doubtful[self.turn % turns :: turns]})
 
     def count(self, counter: Counter, scorer: Scorer, nodes: Sequence[Draft]) -> None:
-        cutting_rows, copies = max(_CUTTING_ROWS, self.rows), counter.walk.copies
+        # A few nodes get more rows. That costs little, and chance in their splits would be felt throughout the tree.
+        copies = counter.walk.copies
+        plenty = _CELLS_A_LEVEL // (len(nodes) * copies * len(counter.shapes))
+        in_a_crowd = copies == 1 and len(nodes) >= _FEWEST_NODES_IN_A_CROWD
+        screening_rows = max(self.rows, plenty)
+        cutting_rows = max(_CUTTING_ROWS, self.rows, 2 * plenty)
         if len(counter.shapes) <= _SHORTLIST + 1:
             counter.count_sample(nodes, counter.shapes, cutting_rows, None)
             return
-        counter.count_sample(nodes, features := self._features(counter), self.rows, SCREENING_BINS)
+        counter.count_sample(nodes, features := self._features(counter), screening_rows, SCREENING_BINS)
         self.nodes_seen += len(nodes)
         leads: dict[int, list[Lead]] = {node.id: [] for node in nodes}
         for lead in scorer.shortlist(_SHORTLIST):
             leads[lead.node // copies].append(lead)
-        in_a_crowd = copies == 1 and len(nodes) >= _FEWEST_NODES_IN_A_CROWD
         scales, wanted = counter.walk.paths.scales, {}
         for node in nodes:
-            found, rows = leads[node.id], min(node.tally.rows / copies, self.rows)
+            found, rows = leads[node.id], min(node.tally.rows / copies, screening_rows)
             self.proven.update(lead.feature for lead in found if lead.gain * rows > _SURE_BITS)
             spans = _shortlist(found, scales, in_a_crowd)
             # Earlier cuts may have left a feature too few coarse bins to show its worth.

@@ -1,5 +1,6 @@
 """Install the views of `sql/`, and read their verdicts."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -199,7 +200,8 @@ class Scorer:
 
 
 def _criterion_script(criterion: str) -> str:
-    return views.script(f"criteria/{criterion.replace('-', '_')}")
+    sql = views.script(f"criteria/{criterion.replace('-', '_')}")
+    return views.plainly_reading(re.sub(r"(?m)^\s*--.*\n", "", sql + "\n"), _VIEWS)
 
 
 def _midranks_sql(table: str, features: list[int]) -> str:

@@ -16,6 +16,9 @@ from importlib.resources import files
 
 _UNION = "\nUNION ALL\n"
 _MARK = re.compile(r"-- if (\w+)$")
+_READ = re.compile(
+    r"(?<=FROM |JOIN )\w+\b(?!\s+AS\b| +(?!USING|ON|JOIN|LEFT|SEMI|WHERE|GROUP|LIMIT)\w)"
+)  # With no alias.
 _CLAUSE = re.compile(r"(?:WITH|,) (\w+) AS \(\n(.*?)\n\)", re.DOTALL)
 _COLUMN = re.compile(r" +(?:(?P<sql>.+) AS )?(?P<name>\w+),")
 
@@ -53,7 +56,20 @@ def with_values(sql: str, variables: Mapping[str, float]) -> str:
 
 
 def reads(sql: str) -> list[str]:
-    return re.findall(r"(?:FROM|JOIN) (\w+)", sql)
+    return _READ.findall(sql)
+
+
+def plainly_reading(sql: str, names: Collection[str]) -> str:
+    """A criterion that a user wrote may name a view in any way, or take its name. It then reads that through a WITH.
+
+    >>> plainly_reading("FROM splits", ["splits"]), plainly_reading("from SPLITS s", ["splits"])
+    ('FROM splits', 'WITH splits AS (FROM splits) SELECT * FROM (from SPLITS s\\n)')
+    """
+    words = Counter(re.findall(r"\w+", sql.lower()))
+    if all(words[name] == reads(sql).count(name) for name in names):
+        return sql
+    clauses = ", ".join(f"{name} AS (FROM {name})" for name in names if words[name])
+    return f"WITH {clauses} SELECT * FROM ({_READ.sub(lambda name: ' ' + name[0], sql)}\n)"
 
 
 def read_by(select: str, views: Mapping[str, str]) -> dict[str, str]:
@@ -74,7 +90,7 @@ def pasted(select: str, views: Mapping[str, str]) -> str:
     readers = Counter(name for sql in (select, *views.values()) for name in reads(sql))
 
     def filled(sql: str) -> str:
-        return re.sub(r"(?<=FROM |JOIN )\w+", lambda name: once.get(name[0], name[0]), sql)
+        return _READ.sub(lambda name: once.get(name[0], name[0]), sql)
 
     once: dict[str, str] = {}
     shared = []
@@ -103,7 +119,7 @@ def without_unread_columns(views: Mapping[str, str], readers: Iterable[str]) -> 
     >>> without_unread_columns({"v": "SELECT\\n  1 AS a,\\n  2 AS b,\\n  a + 1 AS c,"}, ["SELECT c FROM v"])
     {'v': 'SELECT\\n  1 AS a,\\n  a + 1 AS c,'}
     """
-    words: dict[str | None, list[str]] = {None: [word for sql in readers for word in re.findall(r"\w+", sql)]}
+    words: dict[str | None, list[str]] = {None: [word for sql in readers for word in re.findall(r"\w+", sql.lower())]}
     for sql in views.values():
         for line in sql.split("\n"):
             words.setdefault(_column_of(line), []).extend(re.findall(r"\w+", line))

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import sqltree
+from sqltree.stats import views
 from sqltree.stats.views import criteria
 from tests.oracle import partitions, random_table, records, rows_by_node, score
 
@@ -103,3 +104,24 @@ def test_a_small_node_is_scored_truly_beside_a_huge_one(criterion):
         beside = database.run(scores)
     assert len(beside) > 40
     assert [value for (value,) in beside] == pytest.approx([value for (value,) in alone], abs=1e-10)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "FROM entropies -- With no line end.",
+        "from Entropies e",
+        "FROM entropies AS e JOIN (SELECT node, feature FROM margins) USING (node, feature)",
+        "FROM (WITH sides AS (SELECT * FROM entropies) SELECT * FROM sides)",
+    ],
+)
+def test_a_new_criterion_may_be_written_in_any_style(source, monkeypatch):
+    table, script = random_table(23), views.script
+    options = {"algorithm": "cart", "prune": "none", "max_depth": 3}
+    expected = sqltree.train(table, "y", criterion="entropy", **options).tree
+    own = (
+        "SELECT node, feature, shape, arrangement, position, next_position, left_share, weight, missing, bins,\n"
+        f"information AS gain, H_CLASS - h_given AS score, 0e0 AS per_bit {source}"
+    )
+    monkeypatch.setattr(views, "script", lambda name: own if name == "criteria/gini" else script(name))
+    assert sqltree.train(table, "y", criterion="gini", **options).tree == expected
