@@ -49,6 +49,9 @@ class Bench:
         return replace(first, seconds=min(result.seconds for result in (first, *more)))
 
     def run(self, contender: str, job: Job) -> Result:
+        with Path(job["train"]).open("rb") as file:  # Or the first contender alone would wait for the disk.
+            while file.read(2**24):
+                pass
         scored = iter([True])  # Only the first run is.
 
         def once() -> Result:
@@ -87,8 +90,7 @@ def main_workloads(bench: Bench) -> None:
 
 def shapes(bench: Bench) -> None:
     for workload in ("mixed", "heavy-tails", "sorted", "many-categories", "regression"):
-        for millions in (2, 10):
-            bench.against(f"{workload}, {millions}M rows", bench.job(workload, millions * MILLION), "lightgbm", 2)
+        bench.against(f"{workload}, 2M rows", bench.job(workload, 2 * MILLION), "lightgbm", 2)
     bench.against("200 columns, 1M rows", bench.job("wide", MILLION), "lightgbm", 2)
     bench.against("continuous as CSV, 1M rows", bench.job("continuous", MILLION, ".csv"), "lightgbm", 2)
     bench.against("26 classes, 1M rows", bench.job("many-classes", MILLION), "scikit_learn", 10)

@@ -84,7 +84,8 @@ class Duck:
             ) from error
         self.run(
             "SET enable_progress_bar = false; SET parquet_metadata_cache = true; "
-            "SET disable_parquet_prefetching = true; "  # It suits remote files. Here it would only take memory.
+            # Reading ahead suits remote files. Here it would only take memory.
+            "SET disable_parquet_prefetching = true; SET read_ahead_depth = 0; "
             f"SET disabled_optimizers = '{_REORDERS_ROWS}'"
         )
 

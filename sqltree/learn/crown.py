@@ -55,7 +55,7 @@ def _evidence(tally: Tally) -> float:
 
 
 def _placed(root: Draft, population: Population, first: int, objective: Objective, keep_rows: bool) -> Walk:
-    """A walk with the population's rows at the leaves. The tree takes its counts, and its numbers from `first` up."""
+    """A walk with the population's rows at the leaves. The tree takes its counts. Its nodes begin at `first`."""
     level: list[Draft] = []
 
     def node_sql(node: Draft) -> str:
@@ -71,10 +71,11 @@ def _placed(root: Draft, population: Population, first: int, objective: Objectiv
     reached = list(zip(level, arrivals, strict=True))
     while reached:
         for node, arrival in reached:
-            node.id, node.tally, node.held = arrival.id, arrival.tally, arrival.held
-        routes = {node.id: node.route for node, _ in reached if node.route}
+            if not node.children:
+                node.id, node.tally, node.held = arrival.id, arrival.tally, arrival.held
+        routes = {arrival.id: node.route for node, arrival in reached if node.route}
         arrived = walk.route(routes) if routes else {}
-        reached = [(child, arrived[node.id][b]) for node, _ in reached for b, child in node.children.items()]
+        reached = [(child, arrived[at.id][b]) for node, at in reached for b, child in node.children.items()]
     for node in root.bottom_up():
         if node.children:
             node.tally = sum((child.tally for child in node.children.values()), Tally())
