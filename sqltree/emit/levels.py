@@ -68,9 +68,6 @@ class Levels:
             self._levels.append(groups)
             forks = [fork for step in steps for fork in (step.passed, step.failed)]
 
-    def __len__(self) -> int:
-        return len(self._levels)
-
     def number(self, start: int) -> int:
         """What a row at one of the `starts` carries into the first level."""
         return self._numbers[self._fork(start)]

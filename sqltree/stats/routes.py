@@ -66,15 +66,15 @@ def width(route: Route, size: int) -> int:
     return size + 1 if isinstance(route, Fan) else 2
 
 
-def picked_code(features: Iterable[int], column: str = "feature") -> str:
-    """SQL for a row's code in the feature that `column` names, one of `features`."""
+def picked_code(features: Iterable[int]) -> str:
+    """SQL for a row's code in the feature that its column `feature` names, one of `features`."""
     listed = sorted(set(features))
 
     def search(low: int, high: int) -> str:
         if high - low == 1:
             return f"f{listed[low]}"
         middle = (low + high) // 2
-        return f"if({column} < {listed[middle]}, {search(low, middle)}, {search(middle, high)})"
+        return f"if(feature < {listed[middle]}, {search(low, middle)}, {search(middle, high)})"
 
     return search(0, len(listed))
 
